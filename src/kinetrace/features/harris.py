@@ -1,0 +1,260 @@
+"""Laptev's Harris3D detector on a stream: corners in space and time, at twelve pairs of scales.
+
+Three levels each have two spatial and two temporal scales. There is no scale selection or suppression across scales.
+"""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kinetrace.runtime.arrays import Bytes, Floats
+from kinetrace.runtime.kernels import kernel, template
+
+LEVELS = 3
+SPACE_VARIANCES, TIME_VARIANCES = (4, 8), (2, 4)
+K, THRESHOLD = np.float32(0.0005), np.float32(1e-9)
+BORDER = 5  # level pixels
+# Grey levels are 0 to 255 here and 0 to 1 for the threshold.
+RESPONSE_UNIT = np.float32(255.0**6)
+
+
+BINOMIAL = np.array([0, 0.25, 0.5, 0.25, 0], np.float32)
+BLOCK = 1024
+FLOOR = np.float32(1e-6)  # Products of next to nothing would become denormal numbers, which are slow.
+MOST_POINTS = 4096  # of one detector in one frame
+# A point is known this many frames after its own: 6 for smoothing, 8 for integration, and two differences.
+DELAY, FLUSH = 16, 8
+
+Offsets = NDArray[np.uintp]
+
+
+def _gaussian(variance: float) -> Floats:
+    """Cut at three deviations, which gives an even radius for every variance used here."""
+    radius = int(3 * variance**0.5)
+    taps = np.exp(-0.5 * np.arange(-radius, radius + 1) ** 2 / variance)
+    return np.asarray(taps / taps.sum(), np.float32)
+
+
+class Point(NamedTuple):
+    """In the pixels of the frames given, counted from the centre of the first, and in frames from the first."""
+
+    t: int
+    y: float
+    x: float
+    space_variance: int
+    time_variance: int
+    response: float
+
+
+@template
+def _filter(source: Floats, starts: Offsets, taps: Floats, target: Floats, first: int, count: int) -> None:
+    """target[first + i] = the sum of taps[k] * source[starts[k] + i]. The taps are symmetric, and 4n + 1."""
+    radius, last, to = len(taps) // 2, len(taps) - 1, np.uintp(first)
+    weight, centre = taps[radius], starts[radius]
+    for at in range(np.uintp(count)):
+        target[to + at] = weight * source[centre + at]
+    for tap in range(0, radius, 2):
+        far, near = taps[tap], taps[tap + 1]
+        a, b, c, d = starts[tap], starts[last - tap], starts[tap + 1], starts[last - tap - 1]
+        for at in range(np.uintp(count)):
+            target[to + at] += far * (source[a + at] + source[b + at]) + near * (source[c + at] + source[d + at])
+
+
+@kernel
+def blur(image: Floats, taps: Floats, step: int, blurred: Floats) -> None:
+    """A separable filter with mirrored edges, at every row and column or, with a `step` of 2, at the even ones."""
+    (height, width), radius, source, target = image.shape, len(taps) // 2, image.reshape(-1), blurred.reshape(-1)
+    half = width // 2 + radius + 1
+    line, split = np.zeros(2 * half, np.float32), np.empty(2 * half, np.float32)
+    rows, columns = np.empty(len(taps), np.uintp), np.empty(len(taps), np.uintp)
+    for tap in range(len(taps)):
+        columns[tap] = tap % step * half + tap // step
+    for row in range(blurred.shape[0]):
+        for tap in range(len(taps)):
+            rows[tap] = width * max(0, height - 1 - abs(height - 1 - abs(step * row + tap - radius)))
+        _filter(source, rows, taps, line, radius, width)
+        for offset in range(1, radius + 1):
+            line[radius - offset] = line[radius + min(offset, width - 1)]
+            line[radius + width - 1 + offset] = line[radius + max(0, width - 1 - offset)]
+        if step == 1:
+            _filter(line, columns, taps, target, row * blurred.shape[1], blurred.shape[1])
+            continue
+        for at in range(half):  # With the even and odd columns apart, every load is contiguous.
+            split[at], split[np.uintp(half + at)] = line[np.uintp(2 * at)], line[np.uintp(2 * at + 1)]
+        _filter(split, columns, taps, target, row * blurred.shape[1], blurred.shape[1])
+
+
+@kernel
+def _blur_in_time(ring: Floats, middle: int, taps: Floats, blurred: Floats) -> None:
+    """Smooth the flat frames in `ring` around the frame `middle`, a block at a time to stay in the fastest cache."""
+    starts, source = np.empty(len(taps), np.uintp), ring.reshape(-1)
+    for tap in range(len(taps)):
+        starts[tap] = (middle + tap - len(taps) // 2) % len(ring) * ring.shape[1]
+    for first in range(0, len(blurred), BLOCK):
+        _filter(source, starts, taps, blurred, first, min(BLOCK, len(blurred) - first))
+        for tap in range(len(taps)):
+            starts[tap] += np.uintp(BLOCK)
+
+
+@kernel
+def _gradients(smoothed: Floats, t: int, space: np.float32, time: np.float32, gradients: Floats) -> None:
+    """Laptev's scaling: an unnormalised Sobel times sigma / 2, so that space outweighs time four to one."""
+    before, image, after = smoothed[(t - 1) % 3], smoothed[t % 3], smoothed[(t + 1) % 3]
+    (height, width), two = image.shape, np.float32(2)
+    for row in range(height):
+        above, below = np.uintp(abs(row - 1)), np.uintp(height - 1 - abs(height - 2 - row))
+        for left in range(width - 2):
+            middle, right = np.uintp(left + 1), np.uintp(left + 2)
+            falling, rising = image[below, right] - image[above, left], image[above, right] - image[below, left]
+            gradients[0, row, middle] = space * (falling + rising + two * (image[row, right] - image[row, left]))
+        for left in range(width - 2):
+            middle, right = np.uintp(left + 1), np.uintp(left + 2)
+            falling, rising = image[below, right] - image[above, left], image[above, right] - image[below, left]
+            gradients[1, row, middle] = space * (falling - rising + two * (image[below, middle] - image[above, middle]))
+        for edge, inner in ((0, 1), (width - 1, width - 2)):
+            gradients[0, row, edge], gradients[1, row, edge] = 0, gradients[1, row, inner]
+        for column in range(width):
+            gradients[2, row, column] = time * (after[row, column] - before[row, column])
+
+
+@kernel
+def _second_moments(gradients: Floats, taps: Floats, product: Floats, moments: Floats) -> None:
+    """The planes xx, xy, xt, yy, yt and tt, integrated over space. They are smooth, so half size holds them."""
+    plane, flat = 0, product.reshape(-1)
+    for first in range(3):
+        for second in range(first, 3):
+            one, other = gradients[first].reshape(-1), gradients[second].reshape(-1)
+            for at in range(len(flat)):
+                flat[at] = one[at] * other[at] + FLOOR
+            blur(product, taps, 2, moments[plane])
+            plane += 1
+
+
+@kernel
+def _response(moments: Floats, response: Floats) -> None:
+    """det - k trace³ at full size. Its peaks are too sharp for half size, so the moments are enlarged, by cubics."""
+    (_, rows, columns), inner, outer = moments.shape, np.float32(9 / 16), np.float32(-1 / 16)
+    line, full = np.empty(columns + 3, np.float32), np.empty((6, 2 * columns), np.float32)
+    for row in range(len(response)):
+        near, far = (inner, outer) if row % 2 else (np.float32(0.5), np.float32(0))
+        a, b = np.uintp(abs(row // 2 - 1)), np.uintp(row // 2)
+        c, d = np.uintp(min(row // 2 + row % 2, rows - 1)), np.uintp(min(row // 2 + 2, rows - 1))
+        for plane in range(6):
+            for at in range(columns):
+                ends = moments[plane, a, at] + moments[plane, d, at]
+                line[np.uintp(at + 1)] = near * (moments[plane, b, at] + moments[plane, c, at]) + far * ends
+            line[0], line[columns + 1], line[columns + 2] = line[2], line[columns], line[columns]
+            for at in range(columns):
+                left, right = line[np.uintp(at + 1)], line[np.uintp(at + 2)]
+                full[plane, np.uintp(2 * at)] = left
+                full[plane, np.uintp(2 * at + 1)] = inner * (left + right) + outer * (line[at] + line[np.uintp(at + 3)])
+        for at in range(response.shape[1]):
+            xx, xy, xt, yy, yt, tt = full[0, at], full[1, at], full[2, at], full[3, at], full[4, at], full[5, at]
+            determinant = xx * (yy * tt - yt * yt) - xy * (xy * tt - yt * xt) + xt * (xy * yt - yy * xt)
+            response[row, at] = determinant - K * (xx + yy + tt) * (xx + yy + tt) * (xx + yy + tt)
+
+
+@kernel
+def _maxima(responses: Floats, t: int, found: Floats) -> int:
+    """Write (y, x, response) of the strict maxima among 26 neighbours, and return their number."""
+    middle, count = responses[t % 3], 0
+    for row in range(BORDER, middle.shape[0] - BORDER):
+        for column in range(BORDER, middle.shape[1] - BORDER):
+            value = middle[np.uintp(row), np.uintp(column)]
+            if value <= THRESHOLD * RESPONSE_UNIT:
+                continue
+            if value <= max(middle[row, column - 1], middle[row, column + 1], middle[row + 1, column]):
+                continue
+            rivals = 0
+            for frame in range(3):
+                for y in range(row - 1, row + 2):
+                    for x in range(column - 1, column + 2):
+                        rivals += responses[frame, np.uintp(y), np.uintp(x)] >= value
+            if rivals == 1 and count < len(found):
+                found[count, 0], found[count, 1], found[count, 2] = row, column, value / RESPONSE_UNIT
+                count += 1
+    return count
+
+
+class _Detector:
+    """One pair of scales on one level. Each stage keeps a ring of the frames that the next one needs."""
+
+    def __init__(self, height: int, width: int, space_variance: int, time_variance: int) -> None:
+        self.scales = (space_variance, time_variance)
+        self._gains = (np.float32(space_variance**0.5 / 2), np.float32(time_variance**0.5 / 2))
+        self._smoothing, self._in_time = _gaussian(time_variance), _gaussian(2 * time_variance)
+        self._in_space = _gaussian(2 * space_variance)
+        self._smoothed, self._responses = np.empty((2, 3, height, width), np.float32)
+        self._integrated = np.empty((6, (height + 1) // 2, (width + 1) // 2), np.float32)
+        self._moments = np.empty((len(self._in_time), self._integrated.size), np.float32)
+
+    def advance(self, blurred: Floats, clock: int, frames: int, scratch: Floats, found: Floats) -> tuple[int, int]:
+        """Returns the frame whose points are now in `found`, and their number. `frames` are real, the rest held."""
+        radius, t = len(self._in_time) // 2, clock - len(self._smoothing) // 2
+        if not -1 <= t <= frames + 1:
+            return t, 0
+        _blur_in_time(blurred, t, self._smoothing, self._smoothed[t % 3].reshape(-1))
+        if (t := t - 1) >= 0:
+            _gradients(self._smoothed, t, *self._gains, scratch)
+            planes = self._moments[t % len(self._moments)].reshape(self._integrated.shape)
+            _second_moments(scratch, self._in_space, scratch[3], planes)
+        if (t := t - radius) >= radius:
+            _blur_in_time(self._moments, t, self._in_time, self._integrated.reshape(-1))
+            _response(self._integrated, self._responses[t % 3])
+        return t - 1, _maxima(self._responses, t - 1, found) if t - 1 > radius else 0
+
+
+class _Level:
+    def __init__(self, height: int, width: int) -> None:
+        self.image, self._scratch = np.empty((height, width), np.float32), np.empty((4, height, width), np.float32)
+        self._found = np.empty((MOST_POINTS, 3), np.float32)
+        self._scales = [
+            (
+                _gaussian(space),
+                np.empty((len(_gaussian(max(TIME_VARIANCES))), height * width), np.float32),
+                [_Detector(height, width, space, time) for time in TIME_VARIANCES],
+            )
+            for space in SPACE_VARIANCES
+        ]
+
+    def advance(self, clock: int, frames: int, zoom: int) -> list[Point]:
+        """Take `image` as the frame `clock`. The first frame stands in for those before it."""
+        points = []
+        for taps, blurred, detectors in self._scales:
+            blur(self.image, taps, 1, blurred[clock % len(blurred)].reshape(self.image.shape))
+            if clock == 0:
+                blurred[1:] = blurred[0]
+            for detector in detectors:
+                t, count = detector.advance(blurred, clock, frames, self._scratch, self._found)
+                space, time = detector.scales
+                points += [
+                    Point(t, zoom * y, zoom * x, zoom**2 * space, time, response)
+                    for y, x, response in self._found[:count].tolist()
+                ]
+        return points
+
+
+class Harris:
+    """Takes evenly spaced frames of one size, and gives points at most `DELAY` frames after their own."""
+
+    def __init__(self, height: int, width: int) -> None:
+        self._frames = 0
+        sizes = [(height >> level, width >> level) for level in range(LEVELS)]
+        self._levels = [_Level(*size) for size in sizes if min(size) > 2 * BORDER]
+
+    def push(self, pixels: Bytes | Floats) -> list[Point]:
+        for level in self._levels[:1]:
+            level.image[:] = pixels
+        for finer, coarser in pairwise(self._levels):
+            blur(finer.image, BINOMIAL, 2, coarser.image)
+        self._frames += 1
+        return self._advance(self._frames - 1)
+
+    def finish(self) -> list[Point]:
+        """Hold the last frame, to find the remaining points whose integration lies within the video."""
+        return [point for held in range(FLUSH if self._frames else 0) for point in self._advance(self._frames + held)]
+
+    def _advance(self, clock: int) -> list[Point]:
+        return [point for at, level in enumerate(self._levels) for point in level.advance(clock, self._frames, 2**at)]
