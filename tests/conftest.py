@@ -5,9 +5,30 @@ from typer.testing import CliRunner
 
 import kinetrace
 from kinetrace.cli import app
+from kinetrace.recognizer.analysis import Analysis
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("KINETRACE_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture
+def extractions(monkeypatch):
+    """The name and the first step of every reading that makes descriptors in this process."""
+    started, steps = [], Analysis.steps
+
+    def counting(self, part, start=0):
+        started.append((part.source.name, start))
+        return steps(self, part, start)
+
+    monkeypatch.setattr(Analysis, "steps", counting)
+    return started
 
 
 @pytest.fixture(scope="session")

@@ -8,7 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from kinetrace.api import evaluate, extract, load, train
+    from kinetrace.api import check, evaluate, extract, load, review, train
     from kinetrace.datasets.annotated import Labels
     from kinetrace.errors import KinetraceError
     from kinetrace.recognizer.extraction import Features
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from kinetrace.recognizer.model import Model, Prediction
     from kinetrace.timeline.segments import LiveEvent, Segment
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Features",
     "KinetraceError",
@@ -26,9 +26,11 @@ __all__ = [
     "Prediction",
     "Segment",
     "Watcher",
+    "check",
     "evaluate",
     "extract",
     "load",
+    "review",
     "train",
 ]
 

@@ -12,16 +12,23 @@ from kinetrace.datasets.groups import GroupsFrom, grouped
 from kinetrace.datasets.protocols import Request, Variant, plan_for
 from kinetrace.errors import UsageError
 from kinetrace.evaluation import trials
+from kinetrace.evaluation.checkup import Checkup, checked
 from kinetrace.evaluation.scores import ClipScores
 from kinetrace.evaluation.splits import Folds
 from kinetrace.evaluation.timelines import INSTANT_TOLERANCE, TimelineScores
 from kinetrace.recognizer import model_file
-from kinetrace.recognizer.extraction import Features, features_of
+from kinetrace.recognizer.analysis import Part, only
+from kinetrace.recognizer.extraction import Features, extracted
 from kinetrace.recognizer.model import Model
 from kinetrace.recognizer.options import FeatureSettings, Options, Settings
 from kinetrace.recognizer.training import Trainer
-from kinetrace.runtime.workers import Progress, Workers
-from kinetrace.video.sources import Video, as_source
+from kinetrace.reports.outputs import Outputs
+from kinetrace.runtime.cache import CacheChoice
+from kinetrace.runtime.files import check_outputs
+from kinetrace.runtime.notes import noted
+from kinetrace.runtime.workers import Progress, Workers, working
+from kinetrace.timeline.segments import Segment
+from kinetrace.video.sources import Video, as_source, stored_at
 
 PathLike = str | os.PathLike[str]
 LabelFiles = Labels | PathLike | Sequence[PathLike] | None
@@ -36,7 +43,10 @@ def train(
     groups_from: GroupsFrom = "name",
     frame_rate: float | None = None,
     seed: int = 0,
+    device: str = "auto",
     jobs: int | None = None,
+    cache: CacheChoice = True,
+    scheduler: str | None = None,
     progress: Progress | None = None,
     **settings: Unpack[Settings],
 ) -> Model:
@@ -51,16 +61,23 @@ def train(
             or (with `groups_from="path"`) its whole path. It makes the probabilities honest.
         frame_rate: That of any folders of frames.
         seed: The same seed and videos give the same model, whatever `jobs` is.
+        device: Where a network runs: "cpu", "cuda", "mps", or the best that there is.
         jobs: The number of threads; by default, one for each usable core.
+        cache: A folder for features and results, True for the usual one, or False for none.
+        scheduler: The address of a Dask scheduler, whose workers then read the videos.
         progress: Called with a stage's name, its finished tasks and their total.
         settings: See `Settings`.
     """
-    options, workers = Options(method, seed, settings), Workers(jobs, progress)
-    clips, recordings = _examples(data, labels, frame_rate, workers)
-    with Trainer(options, workers) as trainer:
+    options = Options(method, seed, settings, device)
+    with working(jobs, progress, cache, scheduler) as workers, Trainer(options, workers) as trainer:
+        clips, recordings = _examples(data, labels, frame_rate, workers)
         if recordings:
             return trainer.on_recordings(grouped(recordings, groups, groups_from).examples)
         return trainer.on_clips(grouped(clips, groups, groups_from).examples)
+
+
+def _labels(labels: Labels | PathLike | Sequence[PathLike]) -> Labels:
+    return labels if isinstance(labels, Labels) else Labels(labels)
 
 
 def _examples(
@@ -69,14 +86,12 @@ def _examples(
     """One of the two lists is empty."""
     if labels is None:
         return clips_by_folder(Path(data).expanduser(), frame_rate), []
-    return annotated(
-        Path(data).expanduser(), labels if isinstance(labels, Labels) else Labels(labels), frame_rate, workers
-    )
+    return annotated(Path(data).expanduser(), _labels(labels), frame_rate, workers)
 
 
-def load(path: PathLike) -> Model:
+def load(path: PathLike, *, device: str = "auto") -> Model:
     """Read a model that `Model.save` or `kinetrace train` wrote. No code in the file is run."""
-    return model_file.load(Path(path).expanduser())
+    return model_file.load(Path(path).expanduser()).on(device)
 
 
 def evaluate(
@@ -92,9 +107,13 @@ def evaluate(
     split: Variant = "standard",
     lists: PathLike | None = None,
     tolerance: float = INSTANT_TOLERANCE,
+    report: PathLike | None = None,
     frame_rate: float | None = None,
     seed: int = 0,
+    device: str = "auto",
     jobs: int | None = None,
+    cache: CacheChoice = True,
+    scheduler: str | None = None,
     progress: Progress | None = None,
     **settings: Unpack[Settings],
 ) -> ClipScores | TimelineScores:
@@ -102,35 +121,120 @@ def evaluate(
 
     `folds` is a number, or "all" to leave one group out at a time. An instant is found if it is within
     `tolerance` seconds. A benchmark's `protocol` replaces groups and folds: its standard `split` or the papers',
-    with its official `lists` if they are not beside the videos. The other arguments are those of `train`.
+    with its official `lists` if they are not beside the videos. `report` names an HTML page to write.
+    The other arguments are those of `train`.
     """
-    options, workers = Options(method, seed, settings), Workers(jobs, progress)
+    options = Options(method, seed, settings, device)
     if model is not None and (folds is not None or protocol or options.given or method != "motion"):
         raise UsageError("A saved model is scored as it is. Leave out folds, protocol and training options.")
     if not tolerance > 0:
         raise UsageError(f"The tolerance must be above zero, not {tolerance}.")
     if (groups or folds) if protocol else (lists or split != "standard"):
         raise UsageError("A protocol has its own groups and folds, and only a protocol has a split and lists.")
-    clips, recordings = _examples(data, labels, frame_rate, workers) if labels or not protocol else ([], [])
-    if protocol:
-        request = Request(Path(data).expanduser(), split, Path(lists) if lists else None, clips or recordings, seed)
-        plan = plan_for(protocol, request)
-        return trials.run_rounds(plan.description, plan.rounds, options, workers)
-    if recordings and model is not None:
-        return trials.score_on_recordings(model, recordings, tolerance, workers)
-    if recordings:
-        return trials.cross_validate_recordings(
-            grouped(recordings, groups, groups_from), folds, tolerance, options, workers
+    page = _output(report, (".html", ".htm"), labels)
+    if model is not None and device != "auto":
+        model = model.on(device)
+    with working(jobs, progress, cache, scheduler) as workers:
+        clips, recordings = _examples(data, labels, frame_rate, workers) if labels or not protocol else ([], [])
+        scores: ClipScores | TimelineScores
+        if protocol:
+            request = Request(Path(data).expanduser(), split, Path(lists) if lists else None, clips or recordings, seed)
+            plan = plan_for(protocol, request)
+            clips = [clip for each in plan.rounds for clip in each.testing]
+            scores = trials.run_rounds(plan.description, plan.rounds, options, workers)
+        elif recordings and model is not None:
+            scores = trials.score_on_recordings(model, recordings, tolerance, workers)
+        elif recordings:
+            grouping = grouped(recordings, groups, groups_from)
+            scores = trials.cross_validate_recordings(grouping, folds, tolerance, options, workers)
+        elif model is not None:
+            scores = trials.score_on_clips(model, grouped(clips, groups, groups_from).examples, workers)
+        else:
+            scores = trials.cross_validate_clips(grouped(clips, groups, groups_from), folds, options, workers)
+        if page is not None:
+            from kinetrace.reports.evaluation import Trial, save_report
+
+            origin = options if model is None else model
+            trial = Trial(Path(data).expanduser().resolve().name, origin.method, origin.seed, options.given, tolerance)
+            save_report(page, scores, trial, clips, recordings, workers)
+    return scores
+
+
+def _output(path: PathLike | None, endings: Sequence[str], labels: LabelFiles) -> Path | None:
+    """Checked before the work."""
+    if path is None:
+        return None
+    if (path := Path(path).expanduser()).suffix.lower() not in endings:
+        raise UsageError(f"{path}: end the name with {' or '.join(endings)}.")
+    check_outputs([path], [] if labels is None else _labels(labels).paths)
+    return path
+
+
+def check(
+    data: PathLike,
+    *,
+    labels: LabelFiles = None,
+    picture: PathLike | None = None,
+    method: str = "motion",
+    groups: str | None = None,
+    groups_from: GroupsFrom = "name",
+    frame_rate: float | None = None,
+    jobs: int | None = None,
+    cache: CacheChoice = True,
+    scheduler: str | None = None,
+    progress: Progress | None = None,
+    **settings: Unpack[FeatureSettings],
+) -> Checkup:
+    """The amount of each class in `data`, and what is wrong with its videos and labels.
+
+    `picture` names a PNG or JPEG file to draw what the model will see in. The other arguments are those of `train`.
+    """
+    options, sheet = (
+        Options(method, settings=cast(Settings, settings)),
+        _output(picture, (".png", ".jpg", ".jpeg"), labels),
+    )
+    with working(jobs, progress, cache, scheduler) as workers:
+        with noted() as said:
+            clips, recordings = _examples(data, labels, frame_rate, workers)
+        examples: list[Clip] | list[Recording] = (
+            grouped(clips, groups, groups_from).examples if clips else grouped(recordings, groups, groups_from).examples
         )
-    if model is not None:
-        return trials.score_on_clips(model, grouped(clips, groups, groups_from).examples, workers)
-    return trials.cross_validate_clips(grouped(clips, groups, groups_from), folds, options, workers)
+        check_outputs([sheet] if sheet else [], [example.path for example in examples])
+        checkup, analysis = checked(examples, said, options, workers)
+        if sheet is not None:
+            from kinetrace.reports.sheet import save_sheet
+
+            save_sheet(sheet, examples, analysis, workers)
+    return checkup
 
 
 def extract(
     video: Video, frame_rate: float | None = None, *, jobs: int | None = None, **settings: Unpack[FeatureSettings]
 ) -> Features:
-    """The trajectories of a path, or of uint8 frames (grey or RGB) with their `frame_rate`."""
-    return features_of(
-        as_source(video, frame_rate), Options(settings=cast(Settings, settings)).analysis(), Workers(jobs)
-    )
+    """The trajectories or interest points of a path, or of uint8 frames (grey or RGB) with their `frame_rate`."""
+    analysis = Options(settings=cast(Settings, settings)).for_export()
+    return only(extracted([as_source(video, frame_rate)], analysis, Workers(jobs), in_memory=True))
+
+
+def review(
+    model: Model,
+    video: PathLike,
+    output: PathLike | None = None,
+    *,
+    render: PathLike | None = None,
+    explain: bool = False,
+    frame_rate: float | None = None,
+    jobs: int | None = None,
+    cache: CacheChoice = True,
+    progress: Progress | None = None,
+) -> list[Segment]:
+    """Detect, and write the timeline for people: as `output`, such as an HTML editor, or onto the video to `render`.
+
+    With `explain`, the rendered video shows which trajectories counted for and against each label.
+    """
+    source = stored_at(Path(video).expanduser(), frame_rate)
+    timeline, rendered = (None if path is None else Path(path).expanduser() for path in (output, render))
+    outputs = Outputs(model, [source], timeline, rendered, explain)
+    with working(jobs, progress, cache) as workers:
+        outputs.write([found := only(model.timelines([Part(source)], workers))], workers)
+    return found.segments

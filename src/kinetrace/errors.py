@@ -23,3 +23,7 @@ class ModelError(KinetraceError):
 
 class OutputError(KinetraceError):
     """A result cannot be written."""
+
+
+class ClusterError(KinetraceError):
+    """A Dask scheduler or its workers cannot be used."""

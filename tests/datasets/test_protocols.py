@@ -130,4 +130,4 @@ def test_the_best_and_worst_classes_and_each_split_are_printed(command, tmp_path
             )
     lines = command("evaluate", tmp_path, "--protocol", "ucf101", "--size", 120).stdout.splitlines()
     assert lines[2].startswith("  the mean of split 1")
-    assert (lines[5].split()[:3], lines[6].split()[2] in ("C2", "C5")) == (["Best", "classes:", "C0"], True)
+    assert (lines[6].split()[:3], lines[7].split()[2] in ("C2", "C5")) == (["Best", "classes:", "C0"], True)

@@ -56,7 +56,7 @@ def test_hybrid_makes_timelines_and_live_events_from_the_past_alone(recordings):
     live = [event for index, frame in enumerate(frames) for event in watcher.push(frame, index / 25)]
     assert [event.label for event in live if event.event == "start"] == ["nod", "shake", "spin"]
 
-    readings = np.zeros(12, model.read([]).dtype)
+    readings = np.zeros(12, model.detector.record)
     readings["informed"], readings["motion_rows"], readings["scores"] = (
         True,
         99,

@@ -39,10 +39,15 @@ class Machines:
     biases: Floats
     support: NDArray[np.float16] | None = None
     gamma: float = 0.0
+    share: float | None = None  # the weight that a blend gave to its second part
 
     def __post_init__(self) -> None:
         inputs = self.weights.shape[1:] if self.support is None else self.support.shape[:-1]
-        if self.weights.ndim != 2 or self.weights.shape != (*self.biases.shape, *inputs):
+        if (
+            self.weights.ndim != 2
+            or (self.support is not None and self.support.ndim != 2)
+            or self.weights.shape != (*self.biases.shape, *inputs)
+        ):
             raise ValueError("the weights and biases do not fit together")
 
     @property
@@ -157,7 +162,7 @@ def solve_rbf(vectors: Vectors, signs: Floats, costs: Floats, workers: Workers) 
 
     The whole kernel matrix is held, so this is for thousands of vectors.
     """
-    count, support = len(vectors), vectors.astype(np.float16)
+    count, support = len(vectors), vectors.astype(np.float16, copy=False)
     gram = np.zeros((count, count), np.float32)
     for start in range(0, support.shape[1], KERNEL_COLUMNS):
         wide = support[:, start : start + KERNEL_COLUMNS].astype(np.float32)

@@ -1,10 +1,11 @@
 """A one-against-the-rest SVM with calibrated probabilities."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, Self
 
 import numpy as np
 
+from kinetrace.classifiers.blend import MOST_TRIAL_ROWS, Blend, soft_error
 from kinetrace.classifiers.calibration import Softmax, fit_softmax
 from kinetrace.classifiers.folds import learnable_when_held_out
 from kinetrace.classifiers.solver import Machines, solve, solve_rbf
@@ -17,9 +18,11 @@ Kernel = Literal["linear", "rbf"]
 
 
 def solve_with_folds(
-    vectors: Vectors, signs: Floats, costs: Floats, folds: Integers, workers: Workers, kernel: Kernel = "linear"
+    vectors: Vectors, signs: Floats, costs: Floats, folds: Integers, workers: Workers, kernel: Kernel | Blend = "linear"
 ) -> tuple[Machines, Floats]:
     """The machines of all the vectors, and each vector's scores from machines that never saw its fold."""
+    if isinstance(kernel, Blend):
+        return _solve_blended(vectors, signs, costs, folds, workers, kernel)
     machines, names = len(signs), np.unique(folds)
     signs, costs = np.tile(signs, (len(names) + 1, 1)), np.vstack([costs, *(costs * (folds != name) for name in names)])
     if kernel == "rbf":
@@ -31,8 +34,22 @@ def solve_with_folds(
     return solved.first(machines), held_out
 
 
+def _solve_blended(
+    vectors: Vectors, signs: Floats, costs: Floats, folds: Integers, workers: Workers, blend: Blend
+) -> tuple[Machines, Floats]:
+    """The weights of the parts go into those of the machines. `vectors` are scaled in place."""
+    rows = np.unique(np.linspace(0, len(vectors) - 1, MOST_TRIAL_ROWS).astype(int))
+    trial = (signs.take(rows, axis=1), costs.take(rows, axis=1), folds[rows], replace(workers, progress=None))
+    share = blend.best_share(
+        vectors[rows], lambda mixed: soft_error(solve_with_folds(mixed, *trial)[1], trial[0].T > 0)
+    )
+    vectors *= (scales := blend.scales(share, vectors.shape[1]))
+    machines, held_out = solve_with_folds(vectors, signs, costs, folds, workers)
+    return replace(machines, weights=machines.weights * scales, share=share), held_out
+
+
 def one_against_rest(
-    vectors: Vectors, labels: Integers, folds: Integers, workers: Workers, cost: float, kernel: Kernel
+    vectors: Vectors, labels: Integers, folds: Integers, workers: Workers, cost: float, kernel: Kernel | Blend
 ) -> tuple[Machines, Floats]:
     """`labels` count from zero with none missing. Every class weighs the same."""
     sizes = np.bincount(labels)
@@ -58,7 +75,7 @@ class Svm:
         folds: Integers,
         workers: Workers,
         cost: float = COST,
-        kernel: Kernel = "linear",
+        kernel: Kernel | Blend = "linear",
     ) -> Self:
         """`folds` are held out in turn for the calibration."""
         machines, held_out = one_against_rest(vectors, labels, folds, workers, cost, kernel)

@@ -8,7 +8,7 @@ from io import TextIOWrapper
 import typer
 
 from kinetrace import __version__
-from kinetrace.cli import demo, detect, evaluate, extract, info, predict, train, watch
+from kinetrace.cli import cache, check, demo, detect, evaluate, extract, info, predict, train, watch
 
 app = typer.Typer(
     help="Learn actions from your own videos and recognise them. Start with 'kinetrace demo'.",
@@ -19,6 +19,7 @@ app = typer.Typer(
 )
 for command in (
     demo.demo,
+    check.check,
     train.train,
     predict.predict,
     detect.detect,
@@ -26,8 +27,9 @@ for command in (
     evaluate.evaluate,
     extract.extract,
     info.info,
+    cache.cache,
 ):
-    takes_more = command in (train.train, evaluate.evaluate, watch.watch)
+    takes_more = command in (check.check, train.train, evaluate.evaluate, watch.watch)
     app.command(context_settings={"allow_extra_args": takes_more})(command)
 
 
@@ -49,6 +51,10 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     gc.set_threshold(700, 10, 200)  # Imports would set off several full searches; young garbage goes as usual.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its threads would never be used.
+    if {"predict", "detect", "train", "evaluate", "extract", "check"} & set(sys.argv[1:2]) and "--help" not in sys.argv:
+        from kinetrace.video.isolation import start_early
+
+        start_early()
     try:
         app(prog_name="kinetrace")
     finally:

@@ -79,6 +79,14 @@ class Reporter(logging.Handler):
         if self.note(f"Error: {record.getMessage()}" if failed else record.getMessage()) and failed:
             self.failures.append(record.getMessage())
 
+    @contextmanager
+    def muted(self) -> Iterator[None]:
+        self.setLevel(logging.CRITICAL)
+        try:
+            yield
+        finally:
+            self.setLevel(logging.WARNING)
+
     def note(self, message: str) -> bool:
         """Returns whether the message is new."""
         new = message not in self._said
@@ -126,6 +134,8 @@ def reporting() -> Iterator[Reporter]:
         raise  # Typer ends quietly when the reader of the output has gone.
     except OSError as error:
         log.error("%s: %s.", error.filename or "The system refused", error.strerror)
+    except MemoryError:
+        log.error("Out of memory. Use fewer --jobs or a smaller --size.")
     except KeyboardInterrupt:
         status = 130
     finally:

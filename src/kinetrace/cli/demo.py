@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument
 
@@ -16,7 +16,7 @@ def demo(
     jobs: options.Jobs = None,
     as_json: options.Json = False,
 ) -> None:
-    """Draw moving figures, train on them and label unseen ones."""
+    """Draw moving figures, train on them, label unseen ones, and make pages to look at."""
     with reporting() as reporter:
         from kinetrace import api
         from kinetrace.datasets.demo import render_demo
@@ -24,9 +24,19 @@ def demo(
         from kinetrace.runtime.workers import Workers
 
         render_demo(folder, Workers(jobs, reporter.progress))
-        model = api.train(folder / "clips", groups=r"figure(\d+)", seed=seed, jobs=jobs, progress=reporter.progress)
+        usual: dict[str, Any] = {"groups": r"figure(\d+)", "seed": seed, "jobs": jobs, "progress": reporter.progress}
+        model = api.train(folder / "clips", **usual)
         model.save(folder / "model.kt")
         predictions = [model.predict(path) for path in videos_in(folder / "unseen")]
+        api.evaluate(folder / "clips", folds=3, report=folder / "report.html", **usual)
+        api.review(
+            model,
+            folder / "recording.mp4",
+            folder / "timeline.html",
+            render=folder / "explained.mp4",
+            explain=True,
+            jobs=jobs,
+        )
         if as_json:
             print_json(predictions)
             return
@@ -35,3 +45,7 @@ def demo(
         print_predictions(predictions)
         say()
         say("For your own videos, make a folder per action and run: kinetrace train FOLDER -o model.kt")
+        say()
+        say("Open these:")
+        for name in ("explained.mp4", "timeline.html", "report.html"):
+            say(f"  {(folder / name).absolute().as_uri()}")

@@ -1,22 +1,29 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 from kinetrace.cli import options
 from kinetrace.cli.console import number, print_json, print_table, reporting, say, successes
+from kinetrace.cli.settings import with_settings
 
 if TYPE_CHECKING:
     from kinetrace.timeline.segments import Segment
     from kinetrace.timeline.summary import Tally
 
 
+@with_settings({})
 def detect(
     model: options.ModelPath,
     videos: options.Videos,
     output: Annotated[
         Path | None,
-        Option("--output", "-o", metavar="FILE", help="Write the timeline as .csv, .json, .vtt, .srt or .eaf."),
+        Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            help="Write the timeline as .csv, .json, .vtt, .srt, .eaf, or .html to review it.",
+        ),
     ] = None,
     summary: Annotated[bool, Option("--summary", help="Print counts, durations and first onsets instead.")] = False,
     bin_seconds: Annotated[
@@ -24,41 +31,35 @@ def detect(
     ] = None,
     summary_file: Annotated[Path | None, Option(metavar="FILE", help="Write the summary as CSV.")] = None,
     clips: Annotated[Path | None, Option(metavar="DIR", help="Cut the events out, into a folder per action.")] = None,
+    render: Annotated[Path | None, Option(metavar="FILE", help="Write the video with its labels, as .mp4.")] = None,
+    explain: Annotated[
+        bool, Option("--explain", help="With --render: colour trajectories by how they counted.")
+    ] = False,
     min_event: options.MinEvent = None,
     min_gap: options.MinGap = None,
     frame_rate: options.FrameRate = None,
-    jobs: options.Jobs = None,
+    device: options.Device = "auto",
     as_json: options.Json = False,
+    *,
+    running: dict[str, Any],
 ) -> None:
     """Find when each action happens in long recordings."""
     with reporting() as reporter:
         from kinetrace.datasets.folders import videos_named
         from kinetrace.recognizer.analysis import Part
         from kinetrace.recognizer.model_file import load
-        from kinetrace.runtime.files import atomic_write, check_outputs
-        from kinetrace.runtime.workers import Workers
-        from kinetrace.timeline import export
-        from kinetrace.timeline.clips import save_clips
+        from kinetrace.reports.outputs import Outputs
+        from kinetrace.runtime.workers import working
         from kinetrace.timeline.summary import summarise
         from kinetrace.video.sources import stored_at
 
-        recogniser, workers = load(model).with_shortest(min_event, min_gap), Workers(jobs, reporter.progress)
-        sources = {source.name: source for source in (stored_at(path, frame_rate) for path in videos_named(videos))}
-        files = export.files_for(output, list(sources)) if output else {}
-        outputs = [*set(files.values()), *filter(None, [summary_file, clips and clips / "clip.mp4"])]
-        check_outputs(outputs, [model, *(source.path for source in sources.values())])
-
-        timelines = list(successes(recogniser.timelines(list(map(Part, sources.values())), workers)))
-        if output:
-            export.write_timelines(files, timelines)
+        recogniser = load(model).on(device).with_shortest(min_event, min_gap)
+        sources = [stored_at(path, frame_rate) for path in videos_named(videos)]
+        outputs = Outputs(recogniser, sources, output, render, explain, clips, summary_file, [model])
+        with working(progress=reporter.progress, **running) as workers:
+            timelines = list(successes(recogniser.timelines(list(map(Part, sources)), workers)))
+            saved = outputs.write(timelines, workers, bin_seconds)
         tallies = [tally for timeline in timelines for tally in summarise(timeline, recogniser.classes, bin_seconds)]
-        if summary_file and tallies:
-            with atomic_write(summary_file) as file:
-                file.write(
-                    export.table_bytes(list(vars(tallies[0])), (list(vars(tally).values()) for tally in tallies))
-                )
-        if clips:
-            save_clips(clips, [(sources[timeline.video], timeline) for timeline in timelines], workers)
 
         segments = [segment for timeline in timelines for segment in timeline.segments]
         summary = summary or (bin_seconds is not None and not summary_file)
@@ -66,8 +67,8 @@ def detect(
             print_json(tallies if summary else segments)
         elif summary and timelines:
             _print_summary(tallies)
-        elif output:
-            for path in dict.fromkeys(files[timeline.video] for timeline in timelines):
+        elif saved:
+            for path in saved:
                 say(f"Saved {path}")
         elif timelines:
             print_segments(segments)

@@ -44,13 +44,15 @@ def evaluate(
         Split, Option(help="With --protocol: its standard split, or the one that the papers used.")
     ] = Split.STANDARD,
     lists: Annotated[Path | None, Option(metavar="DIR", help="With --protocol: where its official lists are.")] = None,
+    report: Annotated[Path | None, Option(metavar="FILE", help="Write a page of results, as .html.")] = None,
     tolerance: Annotated[float, Option(metavar="SECONDS", help="How near an instant must be found.")] = 0.5,
     frame_rate: options.FrameRate = None,
     seed: options.Seed = 0,
-    jobs: options.Jobs = None,
+    device: options.Device = "auto",
     as_json: options.Json = False,
     *,
     settings: dict[str, Any],
+    running: dict[str, Any],
 ) -> None:
     """Measure accuracy on videos that the model has not seen."""
     with reporting() as reporter:
@@ -65,14 +67,16 @@ def evaluate(
             split=split.value,
             lists=lists,
             tolerance=tolerance,
+            report=report,
             method=method,
             groups=groups,
             groups_from=groups_from.value,
             folds=_parse_folds(folds),
             frame_rate=frame_rate,
             seed=seed,
-            jobs=jobs,
+            device=device,
             progress=reporter.progress,
+            **running,
             **settings,
         )
         if as_json:
@@ -81,6 +85,8 @@ def evaluate(
             _print_scores(scores)
         else:
             _print_timeline_scores(scores)
+        if report:
+            reporter.note(f"Saved {report}")
 
 
 def _parse_folds(text: str | None) -> int | Literal["all"] | None:
@@ -98,6 +104,7 @@ def _print_scores(scores: "ClipScores") -> None:
     say(f"Accuracy: {scores.accuracy:.1%} ({right} of {len(scores.clips)}; 95% interval {low:.1%} to {high:.1%})")
     if scores.sections:
         say("  the mean of " + ", ".join(f"{name} {share:.1%}" for name, share in scores.sections.items()))
+    say(f"Error rate: {scores.error_rate:.1%}; equal error rate (EER): {number(scores.equal_error_rate, '.1%')}")
     say(f"Mean average precision: {scores.mean_average_precision:.1%}")
     say(f"Calibration error: {scores.calibration_error:.3f}")
     for title, names in [("Best", scores.best), ("Worst", scores.worst)]:

@@ -24,7 +24,7 @@ Data = Annotated[
 ]
 Videos = Annotated[list[Path], Argument(metavar="VIDEO...", readable=False, help="Videos, or folders of them.")]
 ModelPath = Annotated[Path, Argument(metavar="MODEL", readable=False, help="A file written by 'kinetrace train'.")]
-Method = Annotated[str, Option(metavar="NAME", help="motion, or the first paper's hybrid.")]
+Method = Annotated[str, Option(metavar="NAME", help="motion, fusion, hybrid, spectral, spectral-paper or inception.")]
 Groups = Annotated[
     str | None,
     Option(metavar="REGEX", help="Its first capture in the file name is the clip's person or source video."),
@@ -44,6 +44,7 @@ MinEvent = Annotated[float | None, Option(metavar="SECONDS", help="Drop shorter 
 MinGap = Annotated[float | None, Option(metavar="SECONDS", help="Join events across shorter gaps.  [default: learned]")]
 Seed = Annotated[int, Option(metavar="N", help="The same seed gives the same model.")]
 Jobs = Annotated[int | None, Option("--jobs", "-j", metavar="N", help="Threads to use.  [default: all cores]")]
+Device = Annotated[str, Option(metavar="NAME", help="Where a network runs: auto, cpu, cuda or mps.")]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 
 

@@ -1,29 +1,34 @@
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from kinetrace.cli import options
 from kinetrace.cli.console import print_json, print_table, reporting, successes
+from kinetrace.cli.settings import with_settings
 
 if TYPE_CHECKING:
     from kinetrace.recognizer.model import Prediction
 
 
+@with_settings({})
 def predict(
     model: options.ModelPath,
     videos: options.Videos,
     frame_rate: options.FrameRate = None,
-    jobs: options.Jobs = None,
+    device: options.Device = "auto",
     as_json: options.Json = False,
+    *,
+    running: dict[str, Any],
 ) -> None:
     """Give each clip one label."""
     with reporting() as reporter:
         from kinetrace.datasets.folders import videos_named
         from kinetrace.recognizer.model_file import load
-        from kinetrace.runtime.workers import Workers
+        from kinetrace.runtime.workers import working
         from kinetrace.video.sources import stored_at
 
-        recogniser, sources = load(model), [stored_at(path, frame_rate) for path in videos_named(videos)]
-        predictions = list(successes(recogniser.predictions(sources, Workers(jobs, reporter.progress))))
+        recogniser, sources = load(model).on(device), [stored_at(path, frame_rate) for path in videos_named(videos)]
+        with working(progress=reporter.progress, **running) as workers:
+            predictions = list(successes(recogniser.predictions(sources, workers)))
         if as_json:
             print_json(predictions)
         elif predictions:

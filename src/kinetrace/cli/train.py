@@ -24,10 +24,11 @@ def train(
     groups_from: options.GroupsFrom = options.GroupSource.NAME,
     frame_rate: options.FrameRate = None,
     seed: options.Seed = 0,
-    jobs: options.Jobs = None,
+    device: options.Device = "auto",
     as_json: options.Json = False,
     *,
     settings: dict[str, Any],
+    running: dict[str, Any],
 ) -> None:
     """Learn the actions in a folder of clips, or in annotated recordings."""
     with reporting() as reporter:
@@ -47,8 +48,9 @@ def train(
             groups_from=groups_from.value,
             frame_rate=frame_rate,
             seed=seed,
-            jobs=jobs,
+            device=device,
             progress=reporter.progress,
+            **running,
             **settings,
         )
         model.save(output)

@@ -15,6 +15,7 @@ def watch(
     source: Annotated[str, Argument(metavar="SOURCE", help="A camera's number, an RTSP or HTTP address, or a file.")],
     min_event: options.MinEvent = None,
     min_gap: options.MinGap = None,
+    device: options.Device = "auto",
     as_json: options.Json = False,
 ) -> None:
     """Report actions as they start and end in a live stream. Stop with Ctrl-C."""
@@ -24,7 +25,7 @@ def watch(
         from kinetrace.recognizer.model_file import load
         from kinetrace.video.live import LiveSource
 
-        live, watcher = LiveSource(source), load(model).watcher(min_event=min_event, min_gap=min_gap)
+        live, watcher = LiveSource(source), load(model).on(device).watcher(min_event=min_event, min_gap=min_gap)
         # The loop looks at the flag between pictures, so that no start is ever left without its end.
         handlers = {number: signal.signal(number, lambda *_: live.stop()) for number in (signal.SIGINT, signal.SIGTERM)}
         try:

@@ -62,10 +62,10 @@ class Actor:
         self.backdrop: Bytes = (random.uniform(190, 235, 3) + tiles).astype(np.uint8)
         self.backdrop[int(self._ground) :] -= 45
 
-    def perform(self, action: str, seconds: float) -> Iterator[Bytes]:
+    def perform(self, action: str | None, seconds: float) -> Iterator[Bytes]:
         for index in range(round(seconds * FRAME_RATE)):
             cycles = self._tempo * index / FRAME_RATE
-            pose = ACTIONS[action](float(np.sin(2 * np.pi * cycles + self._phase)))
+            pose = ACTIONS[action](float(np.sin(2 * np.pi * cycles + self._phase))) if action else Pose()
             travel = pose.pace * self._height * (cycles - self._tempo * seconds / 2)
             yield self._drawn(pose, self._x + self._facing * travel)
 

@@ -82,7 +82,7 @@ class Joiner:
 
         new = [video for video in dict.fromkeys(videos) if video not in self._measured]
         self._measured |= set(new)
-        for video, result in zip(new, workers.map(duration, new, "Measuring the videos" if new else ""), strict=True):
+        for video, result in zip(new, workers.spread(duration, new, "Measuring the videos"), strict=True):
             if isinstance(result, VideoError):
                 log.error("%s", result)
             else:

@@ -5,8 +5,9 @@ from typing import Self
 
 import numpy as np
 
-from kinetrace.encoding.channelwise import HALF_TRUST, MIRROR_SHARE, ChannelwiseEncoder, projected_sample
-from kinetrace.encoding.projection import Projection
+from kinetrace.encoding.channelwise import ChannelwiseEncoder
+from kinetrace.encoding.encoder import HALF_TRUST, MIRROR_SHARE
+from kinetrace.encoding.projection import Projection, projected_sample
 from kinetrace.encoding.words import Vocabulary, fit_words
 from kinetrace.runtime.arrays import Bytes, Doubles, Floats
 from kinetrace.runtime.channels import Channel

@@ -2,21 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate, pairwise
 from typing import ClassVar, Protocol, Self
 
 import numpy as np
 
-from kinetrace.encoding.projection import Projection, fit_projection
+from kinetrace.encoding.encoder import Additive, Choices
 from kinetrace.runtime.arrays import Bytes, Doubles, Floats
 from kinetrace.runtime.channels import Channel, Descriptors, Sample
 from kinetrace.runtime.workers import Workers
-
-# How much of its mirror image a vector takes in. An action filmed from the other side then looks much
-# the same, while what tells left from right is weakened (to 0.3 of its energy) and not lost.
-MIRROR_SHARE = np.float32(0.29)
-
-# A set of this many descriptors is half trusted: fewer are mostly noise, which normalising would blow up.
-HALF_TRUST = 20.0
 
 
 class ChannelEncoder(Protocol):
@@ -38,29 +33,19 @@ class ChannelEncoder(Protocol):
     def fill(self, statistics: Doubles, vector: Floats) -> None: ...
 
 
-def projected_sample(
-    rows: Bytes | Floats, channel: Channel, words: int, points_per_word: int
-) -> tuple[Projection, Floats, int]:
-    """A channel's projection, the sample under it, and as many of the `words` as the sample can bear."""
-    if len(rows) < 2:  # Nothing moved in any clip. Any vocabulary will do.
-        rows = np.eye(2, rows.shape[1], dtype=np.uint8)
-    projection, words = fit_projection(rows, channel), min(words, max(2, len(rows) // points_per_word))
-    return projection, projection(rows), words + words % 2 * (projection.parity is not None)
-
-
 @dataclass(frozen=True)
-class ChannelwiseEncoder:
+class ChannelwiseEncoder(Additive):
     channel_type: ClassVar[type[ChannelEncoder]]
 
     channels: Sequence[ChannelEncoder]
 
     @classmethod
-    def learn(cls, sample: Sample, channels: list[Channel], words: int | None, seed: int, workers: Workers) -> Self:
+    def learn(cls, sample: Sample, channels: list[Channel], choices: Choices, workers: Workers) -> Self:
         total = sum(channel.weight for channel in channels)
 
         def learn_one(channel: Channel) -> ChannelEncoder:
             return cls.channel_type.learn(
-                sample.rows[channel.kind], sample.examples, channel, channel.weight / total, words, seed
+                sample.rows[channel.kind], sample.examples, channel, channel.weight / total, choices.words, choices.seed
             )
 
         return cls(list(workers.map(learn_one, channels, "Learning the vocabulary")))
@@ -73,10 +58,14 @@ class ChannelwiseEncoder:
         """Sums that can be added over any stretch of time."""
         return np.concatenate([channel.statistics(descriptors[channel.kind]) for channel in self.channels])
 
+    @cached_property
+    def slices(self) -> list[tuple[slice, slice]]:
+        """Each channel's place in the statistics and in the vector."""
+        edges = pairwise(accumulate((channel.statistics_length for channel in self.channels), initial=0))
+        return [(slice(start, stop), slice(start + at, stop + at + 1)) for at, (start, stop) in enumerate(edges)]
+
     def vector(self, statistics: Doubles) -> Floats:
-        vector, start = np.empty(self.length, np.float32), 0
-        for before, channel in enumerate(self.channels):
-            stop = start + channel.statistics_length
-            channel.fill(statistics[start:stop], vector[start + before : stop + before + 1])
-            start = stop
+        vector = np.empty(self.length, np.float32)
+        for channel, (sums, values) in zip(self.channels, self.slices, strict=True):
+            channel.fill(statistics[sums], vector[values])
         return vector

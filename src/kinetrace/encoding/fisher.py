@@ -5,11 +5,12 @@ from typing import Self
 
 import numpy as np
 
-from kinetrace.encoding.channelwise import HALF_TRUST, MIRROR_SHARE, ChannelwiseEncoder, projected_sample
+from kinetrace.encoding.channelwise import ChannelwiseEncoder
+from kinetrace.encoding.encoder import HALF_TRUST, MIRROR_SHARE
 from kinetrace.encoding.mixture import Mixture, fit_mixture
-from kinetrace.encoding.projection import Projection
+from kinetrace.encoding.projection import Projection, projected_sample
 from kinetrace.runtime.arrays import Bytes, Doubles, Floats
-from kinetrace.runtime.channels import Channel
+from kinetrace.runtime.channels import Channel, Descriptors
 from kinetrace.runtime.kernels import kernel
 
 GAUSSIANS = 64
@@ -122,9 +123,44 @@ class FisherChannel:
             _blend_with_mirror(shaped, self.projection.parity)
         _weigh(sums, self.share, self.occupancy_share, vector)
 
+    def credits(self, statistics: Doubles, weights: Floats, rows: Bytes) -> Doubles:
+        """What each of `rows` adds to `weights @ vector`, where the vector is that of `statistics`.
+
+        Each value of the vector is divided among the descriptors as they made up its sum before it was normalised.
+        The credits of all the descriptors therefore add up to the product, less that of the last value.
+        """
+        mixture, gaussians = self.mixture, len(self.mixture.weights)
+        sums, means, cut = statistics.reshape(gaussians, -1), mixture.means, len(weights) - gaussians - 1
+        vector, unblended = np.empty_like(weights), np.empty((gaussians, 2, means.shape[1]), np.float32)
+        self.fill(statistics, vector)
+        gradients(sums, mixture.weights, means, mixture.variances, unblended)
+        pulls, blended = weights[:cut].reshape(unblended.shape).copy(), unblended.copy()
+        if self.projection.parity is not None:  # The blend is its own transpose.
+            _blend_with_mirror(pulls, self.projection.parity)
+            _blend_with_mirror(blended, self.projection.parity)
+        gains = pulls * unblended * (np.linalg.norm(vector[:cut]) / (np.linalg.norm(blended) + 1e-12))
+        counts, (first, second), offsets = sums[:, :1], np.hsplit(sums[:, 1:], 2), means * means - mixture.variances
+        by_mean = _ratio(gains[:, 0], first - counts * means)
+        by_spread = _ratio(gains[:, 1], second - 2 * means * first + counts * offsets)
+        by_count = _ratio((weights * vector)[cut:-1], counts[:, 0]) + (by_spread * offsets - by_mean * means).sum(
+            axis=1
+        )
+        return mixture.weighed(self.projection(rows), np.c_[by_count, by_mean - 2 * by_spread * means, by_spread])
+
+
+def _ratio(gains: Floats, sums: Doubles) -> Doubles:
+    return np.asarray(np.divide(gains, sums, out=np.zeros_like(sums), where=sums != 0))
+
 
 @dataclass(frozen=True)
 class FisherEncoder(ChannelwiseEncoder):
     channel_type = FisherChannel
 
     channels: list[FisherChannel]
+
+    def credits(self, statistics: Doubles, weights: Floats, descriptors: Descriptors) -> dict[str, Doubles]:
+        """By kind of row, summed over the channels."""
+        credits = {kind: np.zeros(len(rows)) for kind, rows in descriptors.items()}
+        for channel, (sums, values) in zip(self.channels, self.slices, strict=True):
+            credits[channel.kind] += channel.credits(statistics[sums], weights[values], descriptors[channel.kind])
+        return credits

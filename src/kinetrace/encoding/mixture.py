@@ -89,6 +89,14 @@ class Mixture:
             _add_posterior_sums(powers, powers @ self._coefficients, total)
         return total
 
+    def weighed(self, points: Floats, coefficients: Doubles) -> Doubles:
+        """For each point, the sum of `coefficients` times its own statistics."""
+        powers = _powers(points)
+        logs = powers @ self._coefficients
+        logs -= logs.max(axis=1, keepdims=True)
+        shares = np.exp(logs) * (logs >= -NEGLIGIBLE)
+        return np.asarray((shares * (powers @ coefficients.T)).sum(axis=1) / shares.sum(axis=1))
+
 
 def fit_mixture(points: Floats, gaussians: int, seed: int, parity: Floats | None = None) -> Mixture:
     """Expectation-maximisation from k-means++ seeds. `points` should have variances near one.

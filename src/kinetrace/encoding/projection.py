@@ -92,3 +92,13 @@ def _even_and_odd_axes(covariance: Doubles, flip: Doubles) -> tuple[Doubles, Dou
         variances[parity == sign], turned = np.linalg.eigh(part.T @ covariance @ part)
         axes[:, parity == sign] = part @ turned
     return variances, axes, parity
+
+
+def projected_sample(
+    rows: Bytes | Floats, channel: Channel, words: int, points_per_word: int
+) -> tuple[Projection, Floats, int]:
+    """A channel's projection, the sample under it, and as many of the `words` as the sample can bear."""
+    if len(rows) < 2:  # Nothing moved in any clip. Any vocabulary will do.
+        rows = np.eye(2, rows.shape[1], dtype=np.uint8)
+    projection, words = fit_projection(rows, channel), min(words, max(2, len(rows) // points_per_word))
+    return projection, projection(rows), words + words % 2 * (projection.parity is not None)

@@ -9,7 +9,7 @@ import numpy as np
 
 from kinetrace.datasets.examples import Clip
 from kinetrace.recognizer.model import Prediction
-from kinetrace.runtime.arrays import Doubles, Mask
+from kinetrace.runtime.arrays import Doubles, Integers, Mask
 from kinetrace.runtime.names import natural_key
 
 NORMAL_95 = 1.959963984540054
@@ -41,11 +41,14 @@ class ClipScores:
 
     A clip that got no label is a miss: it is in no column, and is counted in `unlabelled`.
     Where a protocol has several `sections`, such as official splits or cameras, `accuracy` is their mean.
+    `error_rate` is one minus it. `equal_error_rate` is the mean over the classes of each one against the rest.
     """
 
     protocol: str
     accuracy: float
     interval: tuple[float, float]
+    error_rate: float
+    equal_error_rate: float | None
     per_class: dict[str, float]
     classes: list[str]
     confusion: list[list[int]]
@@ -59,6 +62,8 @@ class ClipScores:
 
     @classmethod
     def of(cls, protocol: str, outcomes: list[Outcome]) -> Self:
+        from sklearn.metrics import average_precision_score
+
         truths = Counter(outcome.truth for outcome in outcomes)
         pairs = Counter((outcome.truth, outcome.label) for outcome in outcomes)
         classes = sorted({name for pair in pairs for name in pair if name is not None}, key=natural_key)
@@ -69,16 +74,19 @@ class ClipScores:
             np.array([outcome.section for outcome in outcomes]),
         )
         sections = {str(name): float(right[parts == name].mean()) for name in np.unique(parts)}
+        accuracy, ranking = float(np.mean(list(sections.values()))), [_ranking(outcomes, name) for name in recalls]
         return cls(
             protocol,
-            float(np.mean(list(sections.values()))),
+            accuracy,
             accuracy_interval(right, [outcome.group or outcome.video for outcome in outcomes]),
+            1 - accuracy,
+            float(np.mean([equal_error_rate(*each) for each in ranking])) if len(ranking) > 1 else None,
             recalls,
             classes,
             [[pairs[truth, label] for label in classes] for truth in classes],
             {name: pairs[name, None] for name in classes if name in truths},
             calibration_error(np.array([outcome.confidence for outcome in outcomes]), right),
-            float(np.mean([_average_precision(outcomes, name) for name in recalls])),
+            float(np.mean([average_precision_score(*each) for each in ranking])),
             ranked[:5],
             ranked[::-1][:5],
             sections if len(sections) > 1 else {},
@@ -86,11 +94,19 @@ class ClipScores:
         )
 
 
-def _average_precision(outcomes: list[Outcome], name: str) -> float:
-    from sklearn.metrics import average_precision_score
+def _ranking(outcomes: list[Outcome], name: str) -> tuple[Mask, Doubles]:
+    """Which clips are of a class, and the probability that each was given for it."""
+    return np.array([each.truth == name for each in outcomes]), np.array(
+        [each.probabilities.get(name, 0.0) for each in outcomes]
+    )
 
-    truth, chances = zip(*((each.truth == name, each.probabilities.get(name, 0.0)) for each in outcomes), strict=True)
-    return float(average_precision_score(truth, chances))
+
+def equal_error_rate(truth: Mask, chances: Doubles) -> float:
+    """Where the ROC curve has as many misses as false alarms."""
+    from sklearn.metrics import roc_curve
+
+    false_alarms, hits, _ = roc_curve(truth, chances)
+    return float(np.interp(1, false_alarms + hits, false_alarms))
 
 
 def accuracy_interval(right: Mask, groups: Sequence[str]) -> tuple[float, float]:
@@ -106,7 +122,10 @@ def accuracy_interval(right: Mask, groups: Sequence[str]) -> tuple[float, float]
     return max(0.0, min(share, (centre - margin) / scale)), min(1.0, max(share, (centre + margin) / scale))
 
 
+def confidence_bins(confidences: Doubles) -> Integers:
+    return np.minimum((confidences * CALIBRATION_BINS).astype(np.int64), CALIBRATION_BINS - 1)
+
+
 def calibration_error(confidences: Doubles, right: Mask) -> float:
     """The mean gap between confidence and accuracy, over ten equal bins of confidence."""
-    bins = np.minimum((confidences * CALIBRATION_BINS).astype(int), CALIBRATION_BINS - 1)
-    return float(np.abs(np.bincount(bins, confidences - right)).sum() / len(right))
+    return float(np.abs(np.bincount(confidence_bins(confidences), confidences - right)).sum() / len(right))

@@ -1,6 +1,7 @@
 """Divides clips into folds, and says how."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -11,6 +12,7 @@ from kinetrace.datasets.examples import Clip
 from kinetrace.datasets.groups import Example, Grouping
 from kinetrace.errors import DataError, UsageError
 from kinetrace.runtime.arrays import Integers
+from kinetrace.video.sources import Stored
 
 log = logging.getLogger("kinetrace")
 
@@ -28,14 +30,16 @@ class Split:
     protocol: str
 
 
-def split(grouping: Grouping[Example], folds: Folds, seed: int) -> Split:
+def split(grouping: Grouping[Example], folds: Folds, seed: int, duplicates: Sequence[list[Stored]] = ()) -> Split:
+    """Where no groups are known, `duplicates` are tested together."""
     if folds is not None and folds != "all" and not (isinstance(folds, int) and folds >= 2):
         raise UsageError(f"The number of folds must be 2 or more, or 'all'; not {folds}.")
     clips = grouping.examples
     trimmed = isinstance(clips[0], Clip)
     unit = grouping.unit or ("clip" if trimmed else "video")
     names, labels = np.unique([clip.label for clip in clips], return_inverse=True)
-    groups = [str(clip.path) if clip.group is None else clip.group for clip in clips]
+    original = {video: copies[0] for copies in duplicates for video in copies}
+    groups = [str(original.get(clip.video, clip.video).path) if clip.group is None else clip.group for clip in clips]
     count = len(set(groups))
     if count < 2:
         raise DataError(
@@ -50,10 +54,12 @@ def split(grouping: Grouping[Example], folds: Folds, seed: int) -> Split:
         log.warning(
             "No groups are known. If a person or recording is in several videos, the score is too high: give --groups."
         )
-        assigned, protocol = (
-            folds_by_class(labels, number, seed),
-            f"{protocol}, stratified by class, with no groups",
+        places: dict[str, int] = {}
+        firsts, which = np.unique(
+            [places.setdefault(group, at) for at, group in enumerate(groups)], return_inverse=True
         )
+        assigned = folds_by_class(labels[firsts], number, seed)[which]
+        protocol = f"{protocol}, stratified by class, with no groups"
     else:
         assigned, protocol = (
             folds_by_group(groups, number),

@@ -58,10 +58,7 @@ class TimelineScores:
     def of(
         cls, protocol: str, results: Sequence[tuple[Recording, list[Segment]]], tolerance: float = INSTANT_TOLERANCE
     ) -> Self:
-        videos = [
-            _Video(_watched_only(recording.events, recording), _watched_only(found, recording), recording.watched)
-            for recording, found in results
-        ]
+        videos = [Comparison.of(recording, found) for recording, found in results]
         classes = sorted(
             {each.label for video in videos for side in (video.truth, video.found) for each in side}, key=natural_key
         )
@@ -105,10 +102,16 @@ def _watched_only(events: Sequence[Labelled], recording: Recording) -> list[Labe
 
 
 @dataclass(frozen=True)
-class _Video:
+class Comparison:
+    """A recording's true and found events, within what was watched."""
+
     truth: list[Event]
     found: list[Segment]
     watched: list[Span]
+
+    @classmethod
+    def of(cls, recording: Recording, found: Sequence[Segment]) -> Self:
+        return cls(_watched_only(recording.events, recording), _watched_only(found, recording), recording.watched)
 
     def spans(self, name: str | None) -> tuple[list[Span], list[Span]]:
         """Where the action really is and where it was found; for None, where no action is."""
@@ -140,7 +143,7 @@ def _closeness(truth: Event, found: Segment, tolerance: float) -> float:
     )
 
 
-def _hits(videos: list[_Video], name: str, overlap: float, tolerance: float) -> list[bool]:
+def _hits(videos: list[Comparison], name: str, overlap: float, tolerance: float) -> list[bool]:
     """For each found segment, the most confident first: whether it claims an event that none before it did."""
     ranked = []
     for video in videos:
@@ -153,7 +156,7 @@ def _hits(videos: list[_Video], name: str, overlap: float, tolerance: float) -> 
     return [hit for _, hit in sorted(ranked, key=lambda pair: -pair[0])]
 
 
-def _action_scores(videos: list[_Video], name: str, scored: float, tolerance: float) -> ActionScores:
+def _action_scores(videos: list[Comparison], name: str, scored: float, tolerance: float) -> ActionScores:
     counts = np.array(
         [[sum(each.label == name for each in side) for side in (video.truth, video.found)] for video in videos]
     )

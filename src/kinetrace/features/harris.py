@@ -244,7 +244,7 @@ class Harris:
         sizes = [(height >> level, width >> level) for level in range(LEVELS)]
         self._levels = [_Level(*size) for size in sizes if min(size) > 2 * BORDER]
 
-    def push(self, pixels: Bytes | Floats) -> list[Point]:
+    def push(self, pixels: Bytes) -> list[Point]:
         for level in self._levels[:1]:
             level.image[:] = pixels
         for finer, coarser in pairwise(self._levels):

@@ -15,7 +15,7 @@ from kinetrace.features.histograms import BINS, FLOW_CELL, KNEES, Table, add_roo
 from kinetrace.features.steps import Step, ticks_per_step
 from kinetrace.features.track_settings import TrackSettings, geometry_of
 from kinetrace.runtime.arrays import Bytes, Floats, Integers, Mask
-from kinetrace.video.reader import Frame
+from kinetrace.video.framing import Frame
 
 LEAST_QUALITY = 0.001
 FLOW_ITERATIONS = 2

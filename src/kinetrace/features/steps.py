@@ -7,9 +7,9 @@ from typing import Protocol, Self
 
 import numpy as np
 
-from kinetrace.runtime.arrays import Doubles, Floats, Integers, Mask
+from kinetrace.runtime.arrays import Bytes, Doubles, Floats, Integers, Mask
 from kinetrace.runtime.channels import Channel, Descriptors
-from kinetrace.video.reader import Frame
+from kinetrace.video.framing import Frame, Snapshots
 
 STEP_SECONDS = 0.2
 STEPS_PER_CHUNK = 50
@@ -62,20 +62,40 @@ class Extractor(Protocol):
     def stream(self, first: Frame, frame_rate: float) -> Run: ...
 
 
-class StepStream:
-    """Takes frames one at a time, and gives steps as they are completed. It starts afresh after a gap."""
+class Network(Protocol):
+    """Turns the "pictures" of steps into their "network" rows."""
 
-    def __init__(self, extractor: Extractor, frame_rate: float) -> None:
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def snapshots(self) -> Snapshots | None:
+        """The pictures that it needs, unless the extractor makes them."""
+
+    def __call__(self, pictures: Bytes, device: str) -> Floats:
+        """One row for each picture, of which there may be none."""
+
+
+class StepStream:
+    """Takes frames one at a time, and gives steps as they are completed. It starts afresh after a gap.
+
+    With `snapshots`, each step is given the latest one as its picture.
+    """
+
+    def __init__(self, extractor: Extractor, frame_rate: float, snapshots: Snapshots | None = None) -> None:
         self._extractor, self._frame_rate = extractor, frame_rate
+        self._pictures = None if snapshots is None else np.empty((0, snapshots.side, snapshots.side, 3), np.uint8)
         self._run: Run | None = None
         self._last_tick = 0
         self._last_index = -1
 
     def push(self, frame: Frame) -> list[Step]:
         gap, self._last_tick = frame.tick - self._last_tick, frame.tick
-        if self._run is not None and gap <= self._extractor.reach:
+        steps = self.finish() if gap > self._extractor.reach else []
+        if frame.snapshot is not None:
+            self._pictures = frame.snapshot[None]
+        if self._run is not None:
             return self._new(self._run.push(frame))
-        steps = self.finish()
         self._run = self._extractor.stream(frame, self._frame_rate)
         return steps
 
@@ -87,6 +107,9 @@ class StepStream:
         """Two runs can touch one step, of which neither saw much. The first keeps it."""
         steps = [step for step in steps if step.index > self._last_index]
         self._last_index = steps[-1].index if steps else self._last_index
+        if self._pictures is not None:
+            for step in steps:
+                step.descriptors["pictures"] = self._pictures
         return steps
 
 
@@ -121,8 +144,40 @@ class Chunk:
         for at, index in enumerate(self.indices.tolist()):
             yield Step(index, float(self.seconds[at]), bool(self.informed[at]), self.rows(at, at + 1))
 
+    @property
+    def following(self) -> int:
+        """The first step of the next chunk."""
+        return (chunk_of(self.indices[-1]) + 1) * STEPS_PER_CHUNK
 
-def chunks(steps: Iterable[Step]) -> Iterator[Chunk]:
+
+def chunk_of(index: int) -> int:
+    return int(index) // STEPS_PER_CHUNK
+
+
+def in_chunks(steps: Iterable[Step]) -> Iterator[list[Step]]:
     """Pieces that are large enough to encode quickly and small enough to hold."""
-    for _, run in groupby(steps, key=lambda step: step.index // STEPS_PER_CHUNK):
-        yield Chunk.of(list(run))
+    return (list(run) for _, run in groupby(steps, key=lambda step: chunk_of(step.index)))
+
+
+class Describer:
+    """Puts a network's outputs, as the bytes of float16, in the place of the steps' pictures.
+
+    Successive steps may share a picture, which is then run once.
+    """
+
+    def __init__(self, network: Network | None, device: str) -> None:
+        self._network, self._device = network, device
+        self._last: list[tuple[Bytes, Bytes]] = []
+
+    def __call__(self, steps: list[Step]) -> list[Step]:
+        if self._network is None or not steps:
+            return steps
+        pictures = [step.descriptors.pop("pictures") for step in steps]
+        rows = {id(picture): outputs for picture, outputs in self._last}
+        if new := {id(picture): picture for picture in pictures if id(picture) not in rows}:
+            outputs = self._network(np.concatenate(list(new.values())), self._device).astype(np.float16).view(np.uint8)
+            rows |= zip(new, np.split(outputs, np.cumsum(list(map(len, new.values())))[:-1]), strict=True)
+        for step, picture in zip(steps, pictures, strict=True):
+            step.descriptors["network"] = rows[id(picture)]
+        self._last = [(pictures[-1], rows[id(pictures[-1])])]
+        return steps

@@ -1,18 +1,18 @@
 """Space-time interest points: Harris3D corners, each with HOG and HOF over 3x3x2 cells."""
 
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from kinetrace.features.harris import DELAY, Harris, Point
 from kinetrace.features.histograms import BINS, CELL, FIXED_POINT, HOF, HOG, KNEES, STILL, Table, integral_histograms
-from kinetrace.features.motion import MotionStream
+from kinetrace.features.motion import MotionStream, between
 from kinetrace.features.steps import Step, ticks_per_step
 from kinetrace.runtime.arrays import Bytes, Floats
 from kinetrace.runtime.channels import SHARES, Channel, Mirror
 from kinetrace.runtime.kernels import kernel
-from kinetrace.video.reader import Frame
+from kinetrace.video.framing import Frame
 
 SPACE_CELLS, TIME_CELLS, HOG_BINS, HOF_BINS = 3, 2, 4, 5
 CELLS = TIME_CELLS * SPACE_CELLS**2
@@ -95,7 +95,7 @@ def describe(sums: Table, points: Floats, frames: int, rows: Bytes) -> None:
 
 
 class _Describer:
-    """One unbroken run of frames. Ticks that a slower source skips are blended from their neighbours."""
+    """One unbroken run of frames."""
 
     def __init__(self, settings: InterestPoints, first: Frame, frame_rate: float) -> None:
         self._frame_rate, self._first_tick, self._placement = frame_rate, first.tick, first.placement
@@ -112,13 +112,12 @@ class _Describer:
 
     def push(self, frame: Frame) -> list[Step]:
         if (motion := self._motions.push(_in_whole_cells(frame))) is not None:
-            first, second, ticks = motion.first.pixels, motion.second.pixels, motion.second.tick - motion.first.tick
-            integral_histograms(first, motion.velocity, self._table, 0, len(self._table) - 1, KNEES["magnitude"])
-            for tick in range(1, ticks + 1):
+            pixels, rows = motion.first.pixels, len(self._table) - 1
+            integral_histograms(pixels, motion.velocity, self._table, 0, rows, KNEES["magnitude"])
+            for pixels in between(motion.first, motion.second):
                 _add_frame(self._table, self._sums[self._ticks % RING], self._sums[(self._ticks + 1) % RING])
                 self._ticks += 1
-                share = np.float32(tick / ticks)
-                self._keep(self._harris.push(second if tick == ticks else first * (1 - share) + second * share))
+                self._keep(self._harris.push(pixels))
         return self._steps_before((self._first_tick + self._ticks + 1 - DELAY) // self._ticks_per_step)
 
     def finish(self) -> list[Step]:
@@ -166,4 +165,4 @@ class _Describer:
 def _in_whole_cells(frame: Frame) -> Frame:
     """A video's own size can be any, and the tables need whole cells."""
     padding = [(0, max(-side % CELL, SMALLEST_SIDE - side)) for side in frame.pixels.shape]
-    return replace(frame, pixels=np.pad(frame.pixels, padding, "edge")) if np.any(padding) else frame
+    return frame._replace(pixels=np.pad(frame.pixels, padding, "edge")) if np.any(padding) else frame

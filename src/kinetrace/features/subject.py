@@ -11,7 +11,8 @@ from kinetrace.features.flow import TEXTURE
 from kinetrace.features.motion import MotionStream
 from kinetrace.features.tracks import LEAST_TEXTURE
 from kinetrace.runtime.spans import Span
-from kinetrace.video.reader import Frame, read_frames
+from kinetrace.video.framing import Frame
+from kinetrace.video.reader import read_frames
 from kinetrace.video.sources import Source
 from kinetrace.video.view import Crop, View
 
@@ -56,7 +57,7 @@ def survey(source: Source, crop: Crop | None, start: float = 0.0) -> Survey:
                 break
     seconds = previous.time - first.time
     share = float(np.quantile(extents, 0.75)) if extents else None
-    shorter_side = SURVEY_SIZE * first.placement.scale[1]
+    shorter_side = SURVEY_SIZE * float(first.placement.scale[1])
     return Survey(share, first.placement.source_size, shorter_side, count / seconds if count else SURVEY_RATE, seconds)
 
 

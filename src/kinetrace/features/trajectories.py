@@ -20,7 +20,7 @@ from kinetrace.features.steps import Step, ticks_per_step
 from kinetrace.features.track_settings import TRACK_DESCRIPTORS, TrackSettings, geometry_of
 from kinetrace.runtime.arrays import Bytes, Floats
 from kinetrace.runtime.channels import Channel
-from kinetrace.video.reader import Frame
+from kinetrace.video.framing import Frame
 
 # At a stride of 5, the share of moving cells that start a track on each tick, and the most that do.
 DENSITY, MOST_TRACKS_PER_TICK = 0.3, 96

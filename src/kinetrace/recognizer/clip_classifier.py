@@ -11,12 +11,13 @@ from kinetrace.classifiers.calibration import fit_softmax
 from kinetrace.classifiers.folds import learnable_when_held_out
 from kinetrace.classifiers.sequence import WindowVote
 from kinetrace.classifiers.svm import Svm, one_against_rest
-from kinetrace.encoding.channelwise import ChannelwiseEncoder
+from kinetrace.encoding.encoder import Encoder, encoded
 from kinetrace.features.steps import Chunk
 from kinetrace.recognizer.corpus import Corpus
 from kinetrace.recognizer.evidence import Evidence
 from kinetrace.recognizer.methods import Method
-from kinetrace.runtime.arrays import Doubles, Floats, Integers
+from kinetrace.runtime.arrays import Doubles, Floats, Integers, Vectors
+from kinetrace.runtime.channels import Descriptors
 from kinetrace.runtime.workers import Workers
 from kinetrace.video.sources import Source
 
@@ -26,21 +27,38 @@ WINDOW_COST = 2.0
 
 @dataclass(frozen=True)
 class Totals:
-    """What a classifier keeps of a stretch of video: the encoder's statistics, or its windows' scores."""
+    """What a classifier keeps of a stretch of video: the encoder's statistics, or else rows of scores."""
 
-    evidence: Evidence = Evidence()  # noqa: RUF009
-    statistics: Doubles | float = 0.0
+    evidence: Evidence
+    statistics: Doubles | None = None
     scores: tuple[Floats, ...] = ()
 
-    def __add__(self, other: "Totals") -> "Totals":
-        return Totals(self.evidence + other.evidence, self.statistics + other.statistics, self.scores + other.scores)
+
+def joined(encoder: Encoder, pieces: Iterable[Totals]) -> Totals:
+    evidence, statistics, scores = Evidence(), None, list[Floats]()
+    for piece in pieces:
+        evidence += piece.evidence
+        scores += piece.scores
+        if piece.statistics is not None:
+            statistics = piece.statistics if statistics is None else encoder.joined(statistics, piece.statistics)
+    return Totals(evidence, statistics, tuple(scores))
 
 
-def _window_vectors(encoder: ChannelwiseEncoder, chunk: Chunk, window_steps: int) -> Iterator[Floats]:
+def _windows(chunk: Chunk, window_steps: int) -> Iterator[Descriptors]:
     for _, run in groupby(range(len(chunk.indices)), key=lambda at: chunk.indices[at] // window_steps):
         steps = list(run)
         if chunk.informed[steps].any():
-            yield encoder.vector(encoder.statistics(chunk.rows(steps[0], steps[-1] + 1)))
+            yield chunk.rows(steps[0], steps[-1] + 1)
+
+
+def clip_vectors(encoder: Encoder, corpus: Corpus, videos: Sequence[Source], stage: str) -> Vectors:
+    def whole(chunks: Iterator[Chunk]) -> Vectors:
+        return encoded(encoder, (chunk.descriptors for chunk in chunks)).astype(np.float16)
+
+    vectors = np.empty((len(videos), encoder.length), np.float16)
+    for row, vector in enumerate(corpus.per_video(whole, videos, stage)):
+        vectors[row] = vector
+    return vectors
 
 
 @dataclass(frozen=True)
@@ -55,22 +73,24 @@ class ClipClassifier:
         if self.window_steps < 1:
             raise ValueError("a window needs a step")
 
-    def totals(self, encoder: ChannelwiseEncoder, video: Iterable[Chunk]) -> Totals:
-        totals = Totals()
-        for chunk in video:
+    def totals(self, encoder: Encoder, video: Iterable[Chunk]) -> Totals:
+        def of(chunk: Chunk) -> Totals:
             if self.vote is None:
-                totals += Totals(Evidence.of(chunk), encoder.statistics(chunk.descriptors))
-            else:
-                vectors = np.array(list(_window_vectors(encoder, chunk, self.window_steps)), np.float32)
-                totals += Totals(Evidence.of(chunk), scores=(self.svm.machines.scores(vectors),))
-        return totals
+                return Totals(Evidence.of(chunk), encoder.statistics(chunk.descriptors))
+            vectors = np.array([encoded(encoder, [rows]) for rows in _windows(chunk, self.window_steps)], np.float32)
+            return Totals(Evidence.of(chunk), scores=(self.svm.machines.scores(vectors),))
 
-    def probabilities(self, encoder: ChannelwiseEncoder, totals: Totals) -> Doubles:
-        if self.vote is None:
-            [scores] = self.svm.machines.scores(encoder.vector(np.asarray(totals.statistics))[None])
-        else:
-            [scores] = self.vote.scores([np.concatenate(totals.scores)])
-        return self.svm.calibration(scores)
+        return joined(encoder, map(of, video))
+
+    def scored(self, encoder: Encoder, totals: Totals) -> Totals:
+        """Those of a whole clip, as scores alone: far less to store or to send."""
+        if totals.statistics is None:
+            return totals
+        return Totals(totals.evidence, scores=(self.svm.machines.scores(encoder.vector(totals.statistics)[None]),))
+
+    def probabilities(self, encoder: Encoder, totals: Totals) -> Doubles:
+        scores = np.concatenate(self.scored(encoder, totals).scores)
+        return self.svm.calibration((scores if self.vote is None else self.vote.scores([scores]))[0])
 
     @classmethod
     def learn(
@@ -79,36 +99,39 @@ class ClipClassifier:
         labels: Integers,
         folds: Integers,
         method: Method,
-        encoder: ChannelwiseEncoder,
+        encoder: Encoder,
         corpus: Corpus,
         seed: int,
         workers: Workers,
     ) -> Self:
-        def whole(video: Source) -> Floats:
-            return encoder.vector(
-                np.asarray(sum(encoder.statistics(chunk.descriptors) for chunk in corpus.chunks(video)))
+        kernel = method.kernel_for(encoder)
+        if not method.windowed:
+            return cls(
+                Svm.learn(clip_vectors(encoder, corpus, videos, "Encoding"), labels, folds, workers, kernel=kernel)
             )
 
-        if not method.windowed:
-            vectors = np.empty((len(videos), encoder.length), np.float16)
-            for row, vector in enumerate(workers.map(whole, videos, "Encoding")):
-                vectors[row] = vector
-            return cls(Svm.learn(vectors, labels, folds, workers, kernel=method.kernel))
-
         window_steps = max(1, round(corpus.analysis.reach_seconds / corpus.analysis.step_seconds))
+        kept = max(1, MOST_WINDOWS // len(videos))
 
-        def windows(video: Source) -> Floats:
+        def windows(video: Iterator[Chunk]) -> Vectors:
             """If there are too many, those of the clip's middle. A clip with none counts as one window."""
-            found = [
-                vector for chunk in corpus.chunks(video) for vector in _window_vectors(encoder, chunk, window_steps)
-            ]
-            kept = max(1, MOST_WINDOWS // len(videos))
-            return np.array(found[max(0, len(found) - kept) // 2 :][:kept] or [whole(video)])
+            found, anything = list[Vectors](), {}
+            for chunk in video:
+                found += [encoded(encoder, [rows]).astype(np.float16) for rows in _windows(chunk, window_steps)]
+                anything = chunk.descriptors
+            return np.array(
+                found[max(0, len(found) - kept) // 2 :][:kept] or [encoded(encoder, [anything])], np.float16
+            )
 
-        each = [vectors.astype(np.float16) for vectors in workers.map(windows, videos, "Encoding")]
+        each = list(corpus.per_video(windows, videos, "Encoding"))
         counts = list(map(len, each))
         machines, held_out = one_against_rest(
-            np.concatenate(each), labels.repeat(counts), folds.repeat(counts), workers, WINDOW_COST, method.kernel
+            np.concatenate(each, dtype=np.float16),
+            labels.repeat(counts),
+            folds.repeat(counts),
+            workers,
+            WINDOW_COST,
+            kernel,
         )
         fair = learnable_when_held_out(labels, folds)
         fair |= not fair.any()

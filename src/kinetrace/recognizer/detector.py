@@ -63,8 +63,12 @@ class Detector:
         ]
         return replace(self, smoother=Smoother(self.smoother.states, timings))
 
-    def read(self, windows: Iterable[Window]) -> Readings:
+    @property
+    def record(self) -> np.dtype[np.void]:
         fields = [("index", "i8"), ("seconds", "f8"), ("informed", "?"), ("motion_rows", "i4")]
+        return np.dtype([*fields, ("scores", "f4", self.offsets.shape)])
+
+    def read(self, windows: Iterable[Window]) -> Readings:
         # A kernel machine scores many windows for little more than the price of one.
         stream, size = iter(windows), 1 if self.machines.support is None else 32
         records = (
@@ -72,7 +76,7 @@ class Detector:
             for batch in iter(lambda: list(islice(stream, size)), [])
             for each, scores in zip(batch, self.machines.scores(np.array([each.vector for each in batch])), strict=True)
         )
-        return np.fromiter(records, np.dtype([*fields, ("scores", "f4", self.offsets.shape)]))
+        return np.fromiter(records, self.record)
 
     def log_probabilities(self, readings: Readings) -> Doubles:
         """(steps, states)"""

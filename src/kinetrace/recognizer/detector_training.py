@@ -5,14 +5,15 @@ import numpy as np
 from kinetrace.classifiers.calibration import fit_log_odds
 from kinetrace.classifiers.folds import CALIBRATION_FOLDS, folds_by_class, folds_by_group
 from kinetrace.classifiers.svm import solve_with_folds
-from kinetrace.encoding.channelwise import ChannelwiseEncoder
+from kinetrace.encoding.encoder import Encoder, encoded
 from kinetrace.recognizer.context import Context
-from kinetrace.recognizer.corpus import Corpus, Stretch
+from kinetrace.recognizer.corpus import Corpus
 from kinetrace.recognizer.detector import Detector
 from kinetrace.recognizer.evidence import LEAST_MOTION_ROWS
 from kinetrace.recognizer.lessons import Lessons, states_of
 from kinetrace.recognizer.methods import Method
-from kinetrace.runtime.arrays import Floats, Integers, Mask
+from kinetrace.runtime.arrays import Integers, Mask, Vectors
+from kinetrace.runtime.channels import Descriptors
 from kinetrace.runtime.workers import Workers
 from kinetrace.timeline.smoothing import Smoother, Timing
 
@@ -27,19 +28,18 @@ def learn_detector(
     lessons: Lessons,
     timings: list[Timing],
     method: Method,
-    encoder: ChannelwiseEncoder,
+    encoder: Encoder,
     corpus: Corpus,
     unfamiliar_share: float,
     seed: int,
     workers: Workers,
 ) -> Detector:
-    def encoded(stretch: Stretch) -> tuple[Floats, bool]:
-        rows = corpus.rows(stretch)
-        return encoder.vector(encoder.statistics(rows)), len(rows["motion"]) >= LEAST_MOTION_ROWS
+    def window(_: int, rows: Descriptors) -> tuple[Vectors, bool]:
+        return encoded(encoder, [rows]).astype(np.float16), len(rows["motion"]) >= LEAST_MOTION_ROWS
 
     actions = lessons.actions
     vectors, moving = np.empty((len(actions), encoder.length), np.float16), np.empty(len(actions), bool)
-    for row, result in enumerate(workers.map(encoded, lessons.stretches(), "Encoding windows")):
+    for row, result in enumerate(corpus.per_stretch(window, lessons.stretches(), "Encoding windows")):
         vectors[row], moving[row] = result
     still = (actions & ~moving[:, None]).sum(axis=0) > STILL_SHARE * actions.sum(axis=0)
 
@@ -47,7 +47,7 @@ def learn_detector(
     rarity = np.sqrt(len(actions) / actions.sum(axis=0) / max(2, actions.shape[1])).clip(1)
     costs = np.where(actions.T, COST * rarity[:, None], COST).astype(np.float32, order="C")
     folds = _folds(lessons, seed)
-    machines, held_out = solve_with_folds(vectors, signs, costs, folds, workers, method.kernel)
+    machines, held_out = solve_with_folds(vectors, signs, costs, folds, workers, method.kernel_for(encoder))
 
     smoother, fair = Smoother(states_of(actions), timings), _learnable(actions, folds)
     sharpness, offsets = fit_log_odds(held_out[fair], actions[fair], lessons.weight[fair], smoother.members)

@@ -6,6 +6,7 @@ from typing import Self
 from kinetrace.features.steps import Chunk
 
 LEAST_MOTION_ROWS = 5
+NO_MOTION = "nothing moves in the clip, or the subject is too small to follow"
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,6 @@
 
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -29,8 +28,8 @@ class Features:
     `keys()` lists the names. Descriptors are held in 8 bits, and widened when they are asked for.
     """
 
-    def __init__(self, analysis: Analysis, pieces: list[Piece], fetch: Callable[[Any], Array] = np.asarray) -> None:
-        self._analysis, self._pieces, self._fetch = analysis, pieces, fetch
+    def __init__(self, analysis: Analysis, pieces: list[Piece]) -> None:
+        self._analysis, self._pieces = analysis, pieces
         self._channels = {channel.name: channel for channel in analysis.extractor.channels if channel.kind == "motion"}
 
     def __len__(self) -> int:
@@ -56,9 +55,9 @@ class Features:
         channel = self._channels.get(name)
         for piece in self._pieces:
             if channel is None:
-                yield self._fetch(piece[name])
+                yield np.asarray(piece[name])
             else:
-                yield channel.values.astype(dtype).take(self._fetch(piece["rows"])[:, channel.start : channel.stop])
+                yield channel.values.astype(dtype).take(np.asarray(piece["rows"])[:, channel.start : channel.stop])
 
     def save(self, path: str | Path) -> None:
         """Write an `.npz` file, a block at a time."""
@@ -88,28 +87,30 @@ def _arrays(chunk: Chunk) -> dict[str, Array]:
     return {"rows": chunk.descriptors["motion"], **chunk.geometry}
 
 
-def features_of(source: Source, analysis: Analysis, workers: Workers) -> Features:
-    [parts] = analysis.run([Part(source)], lambda part: list(map(_arrays, analysis.chunks(part))), workers, "")
-    if isinstance(parts, VideoError):
-        raise parts
-    return Features(analysis, [dict(piece) for part in parts for piece in part])
-
-
-def spooled_features(
-    sources: Sequence[Source], analysis: Analysis, workers: Workers
+def extracted(
+    sources: Sequence[Source], analysis: Analysis, workers: Workers, in_memory: bool = False
 ) -> Iterator[Features | VideoError]:
-    """Each video's features in turn, in bounded memory. They are valid until the next are asked for."""
-    spools = {id(source): Spool() for source in sources}
+    """Each video's features in turn. Unless they are wanted `in_memory`, they wait in temporary files."""
+    cache = workers.cache
 
-    def spooled(part: Part) -> list[Piece]:
-        put = spools[id(part.source)].put
-        return [{name: put(array) for name, array in _arrays(chunk).items()} for chunk in analysis.chunks(part)]
+    def pieces(part: Part) -> list[Piece]:
+        keep: Callable[[Array], Array | Spooled] = np.asarray if in_memory else Spool().put
+        return [
+            {name: keep(array) for name, array in _arrays(chunk).items()}
+            for chunk in analysis.cached_chunks(part, cache, part.source.name, geometry=True)
+        ]
 
-    for source, parts in zip(
-        sources, analysis.run(list(map(Part, sources)), spooled, workers, "Extracting features"), strict=True
-    ):
-        with closing(spools[id(source)]) as spool:
-            if isinstance(parts, VideoError):
-                yield parts
-            else:
-                yield Features(analysis, [piece for part in parts for piece in part], spool.get)
+    for parts in analysis.run(list(map(Part, sources)), pieces, workers, "Extracting features"):
+        yield (
+            parts if isinstance(parts, VideoError) else Features(analysis, [piece for part in parts for piece in part])
+        )
+
+
+def save_arrays(
+    sources: Sequence[Source], paths: Sequence[Path], analysis: Analysis, workers: Workers
+) -> Iterator[int | VideoError]:
+    """For each video, the number of rows written, or why it cannot be read."""
+    for path, features in zip(paths, extracted(sources, analysis, workers), strict=True):
+        if not isinstance(features, VideoError):
+            features.save(path)
+        yield features if isinstance(features, VideoError) else len(features)

@@ -3,6 +3,7 @@
 import zlib
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
@@ -12,8 +13,9 @@ from kinetrace.features.subject import Survey, survey
 from kinetrace.features.trajectories import MOST_TRACKS_PER_TICK
 from kinetrace.recognizer.analysis import Analysis
 from kinetrace.recognizer.options import Options
+from kinetrace.runtime.cache import Cache, code_stamp, key_of
 from kinetrace.runtime.workers import Workers
-from kinetrace.video.sources import Stored
+from kinetrace.video.sources import Stored, identity
 from kinetrace.video.view import DEFAULT_FRAME_RATE, Crop, crop_shares, in_pixels
 
 SURVEYED_CLIPS = 24
@@ -54,18 +56,21 @@ class Surveyor:
         for first in range(0, len(looks), SURVEYED_CLIPS):
             chosen = looks[first : first + SURVEYED_CLIPS]
             new = [look for look in chosen if look not in self._surveys]
-            self._surveys |= zip(
-                new, self._workers.map(self._survey, new, "Measuring the subject" if new else ""), strict=True
-            )
+            task = partial(_surveyed, self._options.settings.get("crop"), self._workers.cache)
+            self._surveys |= zip(new, self._workers.spread(task, new, "Measuring the subject"), strict=True)
             if surveys := [seen for look in chosen if isinstance(seen := self._surveys[look], Survey)]:
                 return surveys
         raise DataError(f"None of the videos can be used. The first: {self._surveys[looks[0]]}")
 
-    def _survey(self, look: Look) -> Survey | VideoError:
-        try:
-            return survey(look[0], self._options.settings.get("crop"), look[1])
-        except VideoError as error:
-            return error
+
+def _surveyed(crop: Crop | None, cache: Cache, look: Look) -> Survey | VideoError:
+    video, start = look
+    content = identity(video) if cache.place else None
+    key = content and key_of("survey", code_stamp("video", "features"), content, crop, start)
+    try:
+        return cache.memo(key, Survey, lambda: survey(video, crop, start))
+    except VideoError as error:
+        return error
 
 
 def _one_of_each_class_in_turn(examples: Sequence[Clip | Recording]) -> list[Look]:

@@ -8,14 +8,13 @@ from itertools import pairwise
 import numpy as np
 
 from kinetrace.datasets.examples import Event, Recording
-from kinetrace.recognizer.analysis import Part
+from kinetrace.recognizer.analysis import MARGIN, Part
 from kinetrace.recognizer.corpus import Corpus, Stretch
 from kinetrace.runtime.arrays import Doubles, Integers, Mask
 from kinetrace.runtime.spans import union
 from kinetrace.timeline.smoothing import Timing
 
 MOST_STATES = 128
-MARGIN = 1
 NEAR_STEPS = 5
 # Long runs are cut into pieces of this many steps, so that one recording can be divided into folds.
 PIECE_STEPS = 50

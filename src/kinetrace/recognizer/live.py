@@ -8,18 +8,19 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from kinetrace.encoding.channelwise import ChannelwiseEncoder
+from kinetrace.encoding.encoder import Encoder
 from kinetrace.errors import UsageError
-from kinetrace.features.steps import Step, StepStream
+from kinetrace.features.steps import Describer, Step, StepStream
 from kinetrace.recognizer.analysis import Analysis
 from kinetrace.recognizer.detector import Detector
 from kinetrace.recognizer.windows import Window, WindowStream
 from kinetrace.runtime.workers import one_blas_thread
 from kinetrace.timeline.segments import LiveEvent
 from kinetrace.timeline.smoothing import Run
+from kinetrace.video.framing import Framer
 from kinetrace.video.live import LiveSource
 from kinetrace.video.pictures import Picture, picture_of
-from kinetrace.video.reader import Framer
+from kinetrace.video.reader import in_full_range
 
 REMEMBERED_SECONDS = 6.0
 # Waiting for a learned shortest event or gap would make reports late.
@@ -32,7 +33,7 @@ class Watcher:
     def __init__(
         self,
         analysis: Analysis,
-        encoder: ChannelwiseEncoder,
+        encoder: Encoder,
         detector: Detector,
         classes: list[str],
         min_event: float | None,
@@ -45,8 +46,9 @@ class Watcher:
         self._to_end = [min(each.shortest_gap, LONGEST_WAIT_TO_END if min_gap is None else np.inf) for each in timings]
         self._detector, self._classes, self._step = detector.with_shortest(0, 0), classes, analysis.step_seconds
         self._frame_rate, self._rehearsal_ticks = analysis.view.frame_rate, analysis.extractor.reach + 3
-        self._framer = Framer(analysis.view, "the stream")
-        self._steps = StepStream(analysis.extractor, analysis.view.frame_rate)
+        self._framer = Framer(analysis.view, "the stream", analysis.snapshots)
+        self._steps = StepStream(analysis.extractor, analysis.view.frame_rate, analysis.snapshots)
+        self._described = Describer(analysis.network, analysis.device)
         self._windows = WindowStream(encoder, detector.margin)
         remembered = REMEMBERED_SECONDS + max(self._to_start) + max(self._to_end)
         self._readings, self._remembered = detector.read([]), round(remembered / self._step)
@@ -63,7 +65,7 @@ class Watcher:
     def push_picture(self, picture: Picture) -> list[LiveEvent]:
         self._latest = picture.time
         frame = self._framer.push(picture)
-        return [] if frame is None else self._after(self._steps.push(frame))
+        return [] if frame is None else self._after(self._steps.push(in_full_range(frame)))
 
     def follow(self, source: str | LiveSource) -> Iterator[LiveEvent]:
         """The events of a camera, an RTSP or HTTP address, or a file played in real time.
@@ -92,6 +94,7 @@ class Watcher:
         if not steps:
             return []
         with one_blas_thread:
+            steps = self._described(steps)
             return self._judged([window for step in steps for window in self._windows.push(step)])
 
     def _judged(self, windows: Iterable[Window]) -> list[LiveEvent]:

@@ -1,34 +1,56 @@
-"""The recipes: which features, which encoding, which classifier."""
+"""The recipes: which features, which network, which encoding, which classifier."""
 
 from dataclasses import dataclass
 
+from kinetrace.classifiers.blend import Blend
 from kinetrace.classifiers.svm import Kernel
 from kinetrace.encoding.bag import BagEncoder
-from kinetrace.encoding.channelwise import ChannelwiseEncoder
+from kinetrace.encoding.embeddings import FusedEncoder, MeanEncoder
+from kinetrace.encoding.encoder import Encoder
 from kinetrace.encoding.fisher import FisherEncoder
+from kinetrace.encoding.spectral import LaplacianEncoder, OffsetEncoder
+from kinetrace.features.networks import Backbone, Inception
 from kinetrace.features.pyramid import Pyramid
+from kinetrace.features.stacks import Stacks
+from kinetrace.features.stip import InterestPoints
 from kinetrace.features.track_settings import TRACK_DESCRIPTORS
 from kinetrace.features.trajectories import Trajectories
+
+Features = Trajectories | Pyramid | InterestPoints | Stacks
+FEATURES: dict[str, type[Features]] = {kind.name: kind for kind in (Trajectories, Pyramid, InterestPoints, Stacks)}
+LOCAL_FEATURES = ("trajectories", "pyramid", "stip")
 
 
 @dataclass(frozen=True)
 class Method:
     """A `windowed` method labels a clip from its windows: with an `hcrf`, or else by their mean.
 
-    `descriptors` of None are all that the features have.
+    It works on any of its `features`, the first by default; `descriptors` of None are all that they have.
+    `settings` are those that it takes beside the view's and the features' own. `most_clips` limits its training set.
     """
 
-    encoder: type[ChannelwiseEncoder]
+    encoder: type[Encoder]
     kernel: Kernel
+    features: tuple[str, ...] = LOCAL_FEATURES
+    settings: tuple[str, ...] = ("words", "kernel", "hcrf")
+    network: type[Backbone | Inception] | None = None
     windowed: bool = False
     hcrf: bool = False
-    features: str = "trajectories"
     descriptors: tuple[str, ...] | None = None
+    detects: bool = True
+    most_clips: int | None = None
 
+    def kernel_for(self, encoder: Encoder) -> Kernel | Blend:
+        return Blend(encoder.motion.length) if isinstance(encoder, FusedEncoder) else self.kernel
 
-FEATURES: dict[str, type[Trajectories | Pyramid]] = {"trajectories": Trajectories, "pyramid": Pyramid}
 
 METHODS = {
     "motion": Method(FisherEncoder, "linear"),
     "hybrid": Method(BagEncoder, "rbf", windowed=True, hcrf=True, descriptors=TRACK_DESCRIPTORS),
+    "spectral": Method(OffsetEncoder, "linear", ("stip",), ("words", "neighbours", "kernel", "hcrf")),
+    "spectral-paper": Method(
+        LaplacianEncoder, "rbf", ("stip",), ("words", "neighbours"), detects=False, most_clips=2500
+    ),
+    "inception": Method(MeanEncoder, "linear", ("stacks",), ("width", "epochs", "kernel", "hcrf"), Inception),
+    "fusion": Method(FusedEncoder, "linear", settings=("words", "backbone", "hcrf"), network=Backbone),
 }

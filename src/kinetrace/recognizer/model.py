@@ -3,30 +3,29 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
-from kinetrace.encoding.channelwise import ChannelwiseEncoder
+from kinetrace.encoding.encoder import Encoder
 from kinetrace.errors import ModelError, VideoError
-from kinetrace.features.steps import Chunk, Step
-from kinetrace.recognizer.analysis import Analysis, Part
-from kinetrace.recognizer.clip_classifier import ClipClassifier, Totals
+from kinetrace.features.steps import STEPS_PER_CHUNK, Chunk, Step, chunk_of
+from kinetrace.recognizer.analysis import Analysis, Part, only
+from kinetrace.recognizer.clip_classifier import ClipClassifier, Totals, joined
 from kinetrace.recognizer.detector import Detector, Readings, last_time
-from kinetrace.recognizer.evidence import Evidence
+from kinetrace.recognizer.evidence import NO_MOTION, Evidence
 from kinetrace.recognizer.live import Watcher
 from kinetrace.recognizer.windows import windows_of
 from kinetrace.runtime.arrays import Doubles
-from kinetrace.runtime.workers import Workers, one_blas_thread
+from kinetrace.runtime.cache import CacheChoice, code_stamp, key_of
+from kinetrace.runtime.devices import checked_device
+from kinetrace.runtime.spans import ALWAYS
+from kinetrace.runtime.workers import Workers, one_blas_thread, working
 from kinetrace.timeline.segments import Segment, Timeline
 from kinetrace.timeline.smoothing import Timing
 from kinetrace.video.sources import Source, Video, as_source
 from kinetrace.video.view import SMALLEST_SIZE, View
-
-Result = TypeVar("Result")
-
-NO_MOTION = "nothing moves in the clip, or the subject is too small to follow"
 
 
 @dataclass(frozen=True)
@@ -68,7 +67,7 @@ class Model:
 
     method: str
     analysis: Analysis
-    encoder: ChannelwiseEncoder
+    encoder: Encoder
     classifier: ClipClassifier | None
     detector: Detector | None
     actions: list[Action]
@@ -80,7 +79,7 @@ class Model:
         shapes = {
             part.machines.shape for part in (self.classifier.svm if self.classifier else None, self.detector) if part
         }
-        if shapes != {(len(self.actions), self.encoder.length)}:
+        if shapes != {(len(self.actions), self.encoder.length)} or not self.actions:
             raise ValueError("the classifier does not fit the classes and the encoder")
 
     def __repr__(self) -> str:
@@ -92,7 +91,7 @@ class Model:
 
     @property
     def timings(self) -> list[Timing]:
-        return self._detector.smoother.timings
+        return [] if self.detector is None else self.detector.smoother.timings
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as one file. A failure leaves any earlier file as it was."""
@@ -100,9 +99,13 @@ class Model:
 
         save(self, Path(path).expanduser())
 
+    def on(self, device: str) -> "Model":
+        """The same model with its network, if it has one, on "cpu", "cuda" or "mps"; or on the best, "auto"."""
+        return replace(self, analysis=replace(self.analysis, device=checked_device(device)))
+
     def predict(self, video: Video, frame_rate: float | None = None, *, jobs: int | None = None) -> Prediction:
         """Label one clip: a path, or uint8 frames (grey or RGB) with their `frame_rate`."""
-        return _only(self.predictions([as_source(video, frame_rate)], Workers(jobs)))
+        return only(self.predictions([as_source(video, frame_rate)], Workers(jobs)))
 
     def detect(
         self,
@@ -112,10 +115,16 @@ class Model:
         min_event: float | None = None,
         min_gap: float | None = None,
         jobs: int | None = None,
+        cache: CacheChoice = True,
+        scheduler: str | None = None,
     ) -> list[Segment]:
-        """Find the actions in a recording. `min_event` and `min_gap`, in seconds, replace the learned ones."""
-        wanted = [Part(as_source(video, frame_rate))]
-        return _only(self.with_shortest(min_event, min_gap).timelines(wanted, Workers(jobs))).segments
+        """Find the actions in a recording. `min_event` and `min_gap`, in seconds, replace the learned ones.
+
+        The other arguments are those of `kinetrace.train`.
+        """
+        model, wanted = self.with_shortest(min_event, min_gap), [Part(as_source(video, frame_rate))]
+        with working(jobs, None, cache, scheduler) as workers:
+            return only(model.timelines(wanted, workers)).segments
 
     def watcher(self, *, min_event: float | None = None, min_gap: float | None = None) -> Watcher:
         """Something to `push` live frames to, one at a time, or to `follow` a stream with."""
@@ -132,7 +141,7 @@ class Model:
     @property
     def _detector(self) -> Detector:
         if self.detector is None:
-            raise ModelError("This model only labels clips. Train it again with 'kinetrace train'.")
+            raise ModelError(f"A model of the method '{self.method}' only labels clips. Train one with another method.")
         return self.detector
 
     def predictions(self, sources: Sequence[Source], workers: Workers) -> Iterator[Prediction | VideoError]:
@@ -141,15 +150,26 @@ class Model:
             for source, readings in zip(sources, self._readings(wanted, workers), strict=True):
                 yield readings if isinstance(readings, VideoError) else self._by_windows(source.name, readings)
             return
-        results = self.analysis.run(
-            wanted, lambda part: self.totals(self.analysis.chunks(part)), workers, "Recognising"
-        )
-        for source, parts in zip(sources, results, strict=True):
-            yield parts if isinstance(parts, VideoError) else self.judge(source.name, sum(parts, Totals()))
+        work, cache = self._key(self.classifier, workers), workers.cache
 
-    def totals(self, video: Iterable[Chunk]) -> Totals:
+        def digest(part: Part) -> Totals:
+            def totals() -> Totals:
+                return self.totals(self.analysis.chunks(part), whole=part.ranges == (ALWAYS,))
+
+            return cache.memo(part.key(work), Totals, totals, part.source.name)
+
+        for source, parts in zip(sources, self.analysis.run(wanted, digest, workers, "Recognising"), strict=True):
+            yield parts if isinstance(parts, VideoError) else self.judge(source.name, joined(self.encoder, parts))
+
+    def _key(self, last_stage: object, workers: Workers) -> str:
+        if not workers.cache.place:
+            return ""
+        return key_of(code_stamp("encoding", "classifiers", "recognizer"), self.analysis.key, self.encoder, last_stage)
+
+    def totals(self, video: Iterable[Chunk], whole: bool = True) -> Totals:
         assert self.classifier is not None
-        return self.classifier.totals(self.encoder, video)
+        totals = self.classifier.totals(self.encoder, video)
+        return self.classifier.scored(self.encoder, totals) if whole else totals
 
     def judge(self, name: str, totals: Totals) -> Prediction:
         assert self.classifier is not None
@@ -180,16 +200,29 @@ class Model:
     def _no_label(self, name: str, reason: str) -> Prediction:
         return Prediction(name, None, 0.0, dict.fromkeys(self.classes, 1 / len(self.actions)), reason)
 
-    def read(self, steps: Iterable[Step]) -> Readings:
-        return self._detector.read(windows_of(steps, self.encoder, self._detector.margin))
+    def read(self, part: Part, steps: Iterable[Step]) -> Iterator[Readings]:
+        """The readings of a part, a chunk at a time, from its steps and those of its margin."""
+        windows = (each for each in windows_of(steps, self.encoder, self._detector.margin) if each.index in part)
+        return (self._detector.read(some) for _, some in groupby(windows, lambda each: chunk_of(each.index)))
+
+    def together(self, readings: Iterable[Readings]) -> Readings:
+        return np.concatenate([self._detector.read([]), *readings])
 
     def _readings(self, wanted: Sequence[Part], workers: Workers) -> Iterator[Readings | VideoError]:
-        def read(part: Part) -> Readings:
-            readings = self.read(self.analysis.steps(part.widened(self._detector.margin)))
-            return readings.compress([index in part for index in readings["index"].tolist()])
+        detector, cache = self._detector, workers.cache
+        work = self._key((detector.machines, detector.margin), workers)
 
-        for parts in self.analysis.run(wanted, read, workers, "Detecting"):
-            yield parts if isinstance(parts, VideoError) else np.concatenate([self.read([]), *parts])
+        def digest(part: Part) -> Readings:
+            def read(start: int) -> Iterator[tuple[bytes, int]]:
+                # Going back a whole chunk gives a network the batches of an unbroken run.
+                steps = self.analysis.steps(part.widened(detector.margin), max(0, start - STEPS_PER_CHUNK))
+                for some in self.read(part.within(start), steps):
+                    yield some.tobytes(), (chunk_of(some["index"][-1]) + 1) * STEPS_PER_CHUNK
+
+            return np.frombuffer(b"".join(cache.series(part.key(work), bytes, read, part.source.name)), detector.record)
+
+        for parts in self.analysis.run(wanted, digest, workers, "Detecting"):
+            yield parts if isinstance(parts, VideoError) else self.together(parts)
 
     def timelines(self, wanted: Sequence[Part], workers: Workers) -> Iterator[Timeline | VideoError]:
         for part, readings in zip(wanted, self._readings(wanted, workers), strict=True):
@@ -206,10 +239,3 @@ class Model:
                 Segment(name, round(run.start, 3), round(end, 3), self.classes[run.action], round(run.confidence, 3))
             )
         return Timeline(name, round(last_frame + frame, 3), segments)
-
-
-def _only(results: Iterator[Result | VideoError]) -> Result:
-    [result] = results
-    if isinstance(result, VideoError):
-        raise result
-    return result

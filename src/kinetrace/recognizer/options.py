@@ -1,26 +1,28 @@
 """What a user can decide about features and training. Whatever is left open, the method and the videos decide."""
 
+import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, TypedDict, get_args
 
 from kinetrace.classifiers.svm import Kernel
+from kinetrace.encoding.encoder import Choices
+from kinetrace.encoding.spectral import MOST_NEIGHBOURS
 from kinetrace.errors import UsageError
-from kinetrace.features.pyramid import Pyramid
 from kinetrace.features.track_settings import Voting
-from kinetrace.features.trajectories import Trajectories
 from kinetrace.recognizer.analysis import Analysis
-from kinetrace.recognizer.methods import FEATURES, METHODS, Method
+from kinetrace.recognizer.methods import FEATURES, METHODS, Features, Method
+from kinetrace.runtime.devices import checked_device
 from kinetrace.video.view import DEFAULT_FRAME_RATE, DEFAULT_SIZE, Crop, View
 
-MOST_WORDS = 8192
+RANGES = {"words": (2, 8192), "neighbours": (1, MOST_NEIGHBOURS), "epochs": (1, 10_000), "width": (0.05, 2)}
 
 
 class FeatureSettings(TypedDict, total=False):
     """The keyword arguments that shape the features. None leaves one open."""
 
     features: str | None
-    """Either "pyramid" or "trajectories", the scalable ones."""
+    """"trajectories" (the scalable ones), "pyramid" or "stip" (Harris3D points)."""
     size: int | None
     """The shorter side of the analysed picture. In training it follows the size of the subject."""
     crop: Crop | None
@@ -46,6 +48,13 @@ class Settings(FeatureSettings, total=False):
     kernel: Kernel | None
     hcrf: bool | None
     """Whether an HCRF reads the sequence of windows."""
+    neighbours: int | None
+    """For the spectral methods, the points in each word's set."""
+    backbone: str | os.PathLike[str] | None
+    """For fusion, a pretrained network's name on Hugging Face, or its folder."""
+    width: float | None
+    """For inception, the channels as a share of GoogLeNet's."""
+    epochs: int | None
 
 
 def _check_choice(what: str, name: str, known: Iterable[str]) -> None:
@@ -58,21 +67,33 @@ class Options:
     method: str = "motion"
     seed: int = 0
     settings: Settings = field(default_factory=Settings)
+    device: str = "auto"
 
     def __post_init__(self) -> None:
         _check_choice("method", self.method, METHODS)
         for name in self.settings:
             _check_choice("setting", name, Settings.__annotations__)
-        _check_choice("kind of features", self.recipe.features, FEATURES)
+        _check_choice(f"kind of features for {self.method}, called", self.features, self.recipe.features)
         _check_choice("kernel", self.recipe.kernel, get_args(Kernel))
+        checked_device(self.device)
         if not 0 <= self.seed < 2**32:
             raise UsageError(f"The seed must be from 0 to {2**32 - 1}, not {self.seed}.")
-        if not 2 <= self.given.get("words", 2) <= MOST_WORDS:
-            raise UsageError(f"A vocabulary has from 2 to {MOST_WORDS} words, not {self.given['words']}.")
         if self.own_view and ("size" in self.given or self.given.get("compensate_camera")):
             raise UsageError(
                 "The pyramid runs at the video's own size, with no camera compensation. Leave those options out."
             )
+        usable = {
+            "features",
+            "size",
+            "crop",
+            *self.recipe.settings,
+            *(each.name for each in fields(FEATURES[self.features])),
+        }
+        for name, value in self.given.items():
+            if name not in usable and value is not False:
+                raise UsageError(f"'{name}' has no meaning for {self.method} on {self.features}. Leave it out.")
+            if name in RANGES and not RANGES[name][0] <= value <= RANGES[name][1]:
+                raise UsageError("The {} must be from {} to {}, not {}.".format(name, *RANGES[name], value))
         self.analysis()
 
     @property
@@ -82,15 +103,23 @@ class Options:
     @property
     def recipe(self) -> Method:
         method = METHODS[self.method]
-        changes = {name: self.given[name] for name in ("features", "kernel", "hcrf") if name in self.given}
+        changes = {name: self.given[name] for name in ("kernel", "hcrf") if name in self.given}
         return replace(method, windowed=method.windowed or changes.get("hcrf", False), **changes)
 
     @property
-    def own_view(self) -> bool:
-        return FEATURES[self.recipe.features] is Pyramid
+    def features(self) -> str:
+        return self.settings.get("features") or self.recipe.features[0]
 
-    def extractor(self, **measured: Any) -> Trajectories | Pyramid:
-        kind = FEATURES[self.recipe.features]
+    @property
+    def choices(self) -> Choices:
+        return Choices(self.seed, self.settings.get("words"), self.settings.get("neighbours"))
+
+    @property
+    def own_view(self) -> bool:
+        return self.features == "pyramid"
+
+    def extractor(self, **measured: Any) -> Features:
+        kind = FEATURES[self.features]
         values: dict[str, Any] = {"descriptors": self.recipe.descriptors} | measured | self.given
         if values["descriptors"] is not None:
             names = values["descriptors"]
@@ -105,5 +134,13 @@ class Options:
         """The arguments are what was measured of the videos. The user's settings come first, except for the crop."""
         crop = crop or (tuple(self.given["crop"]) if "crop" in self.given else None)
         return Analysis(
-            View(None if self.own_view else self.given.get("size", size), rate, crop), self.extractor(**measured)
+            View(None if self.own_view else self.given.get("size", size), rate, crop),
+            self.extractor(**measured),
+            device=self.device,
         )
+
+    def for_export(self) -> Analysis:
+        """Interest points are compared with those of Laptev's program, so they are of the video's own pixels."""
+        analysis = self.analysis()
+        own = self.features == "stip" and "size" not in self.given
+        return replace(analysis, view=replace(analysis.view, size=None)) if own else analysis

@@ -1,7 +1,7 @@
 """Learns a model from labelled clips or from annotated recordings."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Self
 
@@ -9,18 +9,22 @@ import numpy as np
 
 from kinetrace.classifiers.folds import calibration_folds
 from kinetrace.datasets.examples import Clip, Event, Recording
-from kinetrace.encoding.channelwise import ChannelwiseEncoder
-from kinetrace.errors import DataError
+from kinetrace.encoding.encoder import Encoder
+from kinetrace.encoding.spectral import LaplacianEncoder
+from kinetrace.errors import DataError, UsageError
 from kinetrace.recognizer import context, detector_training
-from kinetrace.recognizer.analysis import Analysis, Part
+from kinetrace.recognizer.analysis import MARGIN, Analysis, Part
 from kinetrace.recognizer.clip_classifier import ClipClassifier
-from kinetrace.recognizer.corpus import Corpus, Stretch
+from kinetrace.recognizer.corpus import Corpus
 from kinetrace.recognizer.detector_training import learn_detector
 from kinetrace.recognizer.evidence import Evidence
 from kinetrace.recognizer.framing import Surveyor
-from kinetrace.recognizer.lessons import MARGIN, SWITCH_COST, Lessons, margin_for, plan_lessons, timing_of
+from kinetrace.recognizer.lessons import SWITCH_COST, Lessons, margin_for, plan_lessons, timing_of
 from kinetrace.recognizer.model import Action, Model, TimeUsed
+from kinetrace.recognizer.network_training import Take, with_network
 from kinetrace.recognizer.options import Options
+from kinetrace.recognizer.widths import cross_validated
+from kinetrace.runtime.channels import Sample
 from kinetrace.runtime.names import natural_key
 from kinetrace.runtime.spans import Span, intersection, seconds_in, union, without
 from kinetrace.runtime.workers import Workers, one_blas_thread
@@ -51,8 +55,6 @@ class Trainer:
 
     def __exit__(self, *exception: object) -> None:
         one_blas_thread.__exit__()
-        for corpus in self._corpora.values():
-            corpus.close()
 
     def corpus(self, analysis: Analysis, wanted: Sequence[Part]) -> Corpus:
         if analysis not in self._corpora:
@@ -62,15 +64,28 @@ class Trainer:
 
     def on_clips(self, given: Sequence[Clip], detecting: bool = True) -> Model:
         """Without `detecting` the model can only label clips, which is all that their evaluation needs."""
-        classes_of(given)
-        analysis = self._surveyor.analysis_for(given)
+        names, limit = classes_of(given), self._method.most_clips
+        if limit is not None and len(given) > limit:
+            raise DataError(
+                f"{self._options.method} learns from at most {limit:,} clips, not {len(given):,}. Use another method."
+            )
+        analysis = self._analysis(given, lambda _: [(Part(clip.video), names.index(clip.label)) for clip in given])
         corpus = self.corpus(analysis, [Part(clip.video) for clip in given])
         clips = [clip for clip in given if clip.video in corpus and _long_enough(clip, corpus)]
         classes = classes_of(clips, given)
         stretches = [stretch for clip in clips for stretch in corpus.stretches(clip.video)]
-        encoder = self._encoder(corpus, stretches, len(stretches))
-        classifier, detector = self._classifier(clips, classes, encoder, corpus), None
-        if detecting:
+        seed, videos = self._options.seed, [clip.video for clip in clips]
+        labels, groups = (
+            np.array([classes.index(clip.label) for clip in clips]),
+            [clip.group for clip in clips if clip.group is not None],
+        )
+        folds = calibration_folds(labels, groups if len(groups) == len(clips) else None, seed)
+        encoder = self._encoder(corpus, sample := corpus.sample(stretches, len(stretches), seed))
+        if isinstance(encoder, LaplacianEncoder):
+            encoder = cross_validated(encoder, sample, corpus, videos, labels, folds, self._workers)
+        classifier = ClipClassifier.learn(videos, labels, folds, self._method, encoder, corpus, seed, self._workers)
+        detector = None
+        if detecting and self._method.detects:
             whole = [Span(0, corpus.stretches(clip.video)[-1][2] * analysis.step_seconds) for clip in clips]
             recordings = [
                 Recording(clip.video, span.end, [Event(clip.label, *span)], [span], clip.group)
@@ -94,19 +109,26 @@ class Trainer:
         """Only the windows that are learned from are analysed, and all that was watched of those in `extracting`."""
         if not any(recording.events for recording in recordings):
             raise DataError(f"{recordings[0].path} and the other videos have no events to learn. Check the labels.")
-        analysis = self._surveyor.analysis_for([recording for recording in recordings if recording.events])
-        step = analysis.step_seconds
-        self.corpus(analysis, [analysis.covering(recording.video, recording.watched) for recording in extracting])
+        if not self._method.detects:
+            raise UsageError(
+                f"{self._options.method} learns only from clips. Use another method for labels with times."
+            )
         labelled = sorted({event.label for recording in recordings for event in recording.events}, key=natural_key)
-        planned = plan_lessons(
-            recordings, labelled, step, margin_for(recordings, labelled, step), MOST_WINDOWS, self._run
-        )
+
+        def plan(step: float) -> Lessons:
+            return plan_lessons(
+                recordings, labelled, step, margin_for(recordings, labelled, step), MOST_WINDOWS, self._run
+            )
+
+        analysis = self._analysis([each for each in recordings if each.events], lambda step: _takes(plan(step)))
+        planned = plan(step := analysis.step_seconds)
+        self.corpus(analysis, [analysis.covering(recording.video, recording.watched) for recording in extracting])
         corpus = self.corpus(analysis, planned.parts())
         lessons = planned.found_in(corpus)
         used = [recording for recording in recordings if recording.video in corpus]
         lessons, classes = _with_known_actions(lessons, labelled, recordings)
         examples = sum(len(recording.events) for recording in used)
-        encoder = self._encoder(corpus, lessons.stretches(), examples)
+        encoder = self._encoder(corpus, corpus.sample(lessons.stretches(), examples, self._options.seed))
         timings, share = [timing_of(used, name, step) for name in classes], detector_training.UNFAMILIAR_SHARE
         detector = learn_detector(
             lessons, timings, self._method, encoder, corpus, share, self._options.seed, self._workers
@@ -125,25 +147,26 @@ class Trainer:
             marks,
         )
 
-    def _encoder(self, corpus: Corpus, stretches: Sequence[Stretch], examples: int) -> ChannelwiseEncoder:
-        seed, channels = self._options.seed, corpus.analysis.extractor.channels
-        return self._method.encoder.learn(
-            corpus.sample(stretches, examples, seed), channels, self._options.settings.get("words"), seed, self._workers
-        )
+    def _analysis(self, examples: Sequence[Clip | Recording], takes: Callable[[float], list[Take]]) -> Analysis:
+        """`takes` gives what a network would learn from, for a length of step."""
+        analysis = self._surveyor.analysis_for(examples)
+        return with_network(analysis, lambda: takes(analysis.step_seconds), self._options, self._workers)
 
-    def _classifier(
-        self, clips: list[Clip], classes: list[str], encoder: ChannelwiseEncoder, corpus: Corpus
-    ) -> ClipClassifier:
-        labels = np.array([classes.index(clip.label) for clip in clips])
-        groups = [clip.group for clip in clips if clip.group is not None]
-        folds = calibration_folds(labels, groups if len(groups) == len(clips) else None, self._options.seed)
-        videos = [clip.video for clip in clips]
-        return ClipClassifier.learn(
-            videos, labels, folds, self._method, encoder, corpus, self._options.seed, self._workers
-        )
+    def _encoder(self, corpus: Corpus, sample: Sample) -> Encoder:
+        channels = corpus.analysis.extractor.channels
+        return self._method.encoder.learn(sample, channels, self._options.choices, self._workers)
 
     def _fingerprints(self, examples: Sequence[Clip | Recording]) -> list[str]:
-        return sorted(set(self._workers.map(lambda example: example.video.fingerprint(), examples)))
+        return sorted(set(self._workers.spread(lambda video: video.fingerprint(), [each.video for each in examples])))
+
+
+def _takes(lessons: Lessons) -> list[Take]:
+    """A softmax needs one class a window, so each set of actions is one."""
+    states = np.unique(lessons.actions, axis=0, return_inverse=True)[1].ravel()
+    return [
+        (part, dict(zip(lessons.step[lessons.video == at].tolist(), states[lessons.video == at].tolist(), strict=True)))
+        for at, part in zip(np.unique(lessons.video), lessons.parts(), strict=True)
+    ]
 
 
 def classes_of(clips: Sequence[Clip], given: Sequence[Clip] = ()) -> list[str]:

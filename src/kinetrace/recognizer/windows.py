@@ -1,12 +1,13 @@
-"""Encodes the window around each step, by adding the statistics of the steps in it."""
+"""Encodes the window around each step, by joining the statistics of the steps in it."""
 
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
-from kinetrace.encoding.channelwise import ChannelwiseEncoder
+from kinetrace.encoding.encoder import Encoder
 from kinetrace.features.steps import Step
 from kinetrace.runtime.arrays import Doubles, Floats
 
@@ -25,7 +26,7 @@ class Window:
 class WindowStream:
     """Takes steps one at a time, and gives each one's window once `margin` more have come."""
 
-    def __init__(self, encoder: ChannelwiseEncoder, margin: int) -> None:
+    def __init__(self, encoder: Encoder, margin: int) -> None:
         self._encoder, self._margin = encoder, margin
         self._recent: deque[tuple[Step, Doubles]] = deque(maxlen=2 * margin + 1)
         self._waiting: deque[Step] = deque()
@@ -44,15 +45,13 @@ class WindowStream:
         while self._waiting and self._waiting[0].index < stop:
             centre = self._waiting.popleft()
             near = [(step, sums) for step, sums in self._recent if abs(step.index - centre.index) <= self._margin]
-            total = near[0][1].copy()
-            for _, sums in near[1:]:
-                total += sums
+            total = reduce(self._encoder.joined, (sums for _, sums in near))
             rows = sum(len(step.descriptors["motion"]) for step, _ in near)
             windows.append(Window(centre.index, centre.seconds, centre.informed, rows, self._encoder.vector(total)))
         return windows
 
 
-def windows_of(steps: Iterable[Step], encoder: ChannelwiseEncoder, margin: int) -> Iterator[Window]:
+def windows_of(steps: Iterable[Step], encoder: Encoder, margin: int) -> Iterator[Window]:
     stream = WindowStream(encoder, margin)
     for step in steps:
         yield from stream.push(step)

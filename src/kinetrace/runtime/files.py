@@ -1,15 +1,17 @@
 """Writing files so that a failure never leaves half of one, and scratch space on disk."""
 
+import errno
 import hashlib
-import math
 import os
 import secrets
+import stat
 import tempfile
 import threading
+import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from io import BufferedRandom
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -18,6 +20,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kinetrace.errors import OutputError, UsageError
+from kinetrace.runtime.workers import check_cancelled
 
 
 def check_writable(path: Path) -> None:
@@ -53,26 +56,31 @@ def atomic_write(path: Path) -> Iterator[BinaryIO]:
 
 @dataclass(frozen=True)
 class Spooled:
-    """The receipt for an array in a `Spool`."""
+    """An array in a `Spool`, which `np.asarray` reads. Sent to another machine, it arrives as the array."""
 
+    spool: "Spool"
     offset: int
     shape: tuple[int, ...]
     dtype: np.dtype[Any]
 
-    def rows(self, first: int, stop: int) -> "Spooled":
-        row_bytes = math.prod(self.shape[1:]) * self.dtype.itemsize
-        return Spooled(self.offset + int(first) * row_bytes, (int(stop - first), *self.shape[1:]), self.dtype)
+    def __array__(self, dtype: object = None, copy: object = None) -> NDArray[Any]:
+        return self.spool.get(self)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return np.asarray, (self.spool.get(self),)
 
 
 class Spool:
-    """Arrays kept in a temporary file, which goes when the process does. Threads may share it."""
+    """Arrays kept in a temporary file, which goes with the last of them or with the process. Threads may share it."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
 
     @cached_property
     def _file(self) -> BufferedRandom:
-        return tempfile.TemporaryFile(prefix="kinetrace-")
+        file = tempfile.TemporaryFile(prefix="kinetrace-")  # noqa: SIM115
+        weakref.finalize(self, _discard, file)
+        return file
 
     def put(self, array: NDArray[Any]) -> Spooled:
         with self._lock:
@@ -85,7 +93,7 @@ class Spool:
                     f"{tempfile.gettempdir()}: cannot write scratch data ({error.strerror}). "
                     "Free some space, or set TMPDIR to a larger disk."
                 ) from error
-        return Spooled(offset, array.shape, array.dtype)
+        return Spooled(self, offset, array.shape, array.dtype)
 
     def get(self, receipt: Spooled) -> NDArray[Any]:
         array = np.empty(receipt.shape, receipt.dtype)
@@ -94,25 +102,49 @@ class Spool:
             self._file.readinto(array.reshape(-1).data)
         return array
 
-    def close(self) -> None:
-        with suppress(OSError):  # A full disk has been reported already, and nothing here needs saving.
-            self._file.close()
+
+def _discard(file: BufferedRandom) -> None:
+    with suppress(OSError):  # A full disk has been reported already, and nothing here needs saving.
+        file.close()
 
 
 def fingerprint(paths: Iterable[Path]) -> str:
     """A short hash of the content of some files."""
     digest = hashlib.sha256()
     for path in paths:
-        with path.open("rb") as file:
-            digest.update(hashlib.file_digest(file, "sha256").digest())
+        status = path.stat()
+        if not stat.S_ISREG(status.st_mode):  # A pipe or a device would never end.
+            raise OSError(errno.EINVAL, "not a regular file", path)
+        digest.update(_hashed(path.absolute(), (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)))
     return digest.hexdigest()[:20]
+
+
+@lru_cache(maxsize=2**16)
+def _hashed(path: Path, version: tuple[int, ...]) -> bytes:
+    digest = hashlib.sha256()
+    with path.open("rb") as file:
+        while block := file.read(2**20):
+            check_cancelled()
+            digest.update(block)
+    return digest.digest()
 
 
 def check_outputs(outputs: Sequence[Path], inputs: Iterable[Path]) -> None:
     """Every output can be written, and would replace neither an input nor another output."""
     taken = {path.resolve() for path in inputs}
+    files = set(map(_file_of, taken))
     for path in outputs:
         check_writable(path)
-        if path.resolve() in taken:
+        # An input can be a folder of frames or labels, and on some disks two spellings name one file.
+        existing = _file_of(path)
+        if path.resolve() in taken or (
+            existing and (existing in files or not taken.isdisjoint(path.resolve().parents[:1]))
+        ):
             raise UsageError(f"{path}: this file is an input or another output. Choose another name.")
         taken.add(path.resolve())
+
+
+def _file_of(path: Path) -> tuple[int, int] | None:
+    with suppress(OSError):
+        return (status := path.stat()).st_dev, status.st_ino
+    return None

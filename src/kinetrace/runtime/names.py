@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from itertools import count
 from pathlib import Path
 
-_NOT_PLAIN_TEXT = re.compile(r"\s*[=+\-@]|[\t\r]|(?![1-9]\d{0,8}$|0$)\d[\d.,:/eE%-]*$")
+NOT_PLAIN_TEXT = re.compile(r"\s*[=+\-@]|[\t\r]|(?![1-9]\d{0,8}$|0$)\d[\d.,:/eE%-]*$")
 
 
 def natural_key(name: str) -> tuple[list[str | int], str]:
@@ -37,11 +37,11 @@ def distinct_names(wanted: Iterable[Path], ending: str) -> list[Path]:
 
 def to_cell(text: str) -> str:
     """An apostrophe in front keeps a spreadsheet from running text as a formula, or rounding it as a number or date."""
-    return f"'{text}" if _NOT_PLAIN_TEXT.match(text.lstrip("'")) else text
+    return f"'{text}" if NOT_PLAIN_TEXT.match(text.lstrip("'")) else text
 
 
 def from_cell(cell: str) -> str:
-    return cell[1:] if cell.startswith("'") and _NOT_PLAIN_TEXT.match(cell.lstrip("'")) else cell
+    return cell[1:] if cell.startswith("'") and NOT_PLAIN_TEXT.match(cell.lstrip("'")) else cell
 
 
 def safe_file_name(text: str) -> str:

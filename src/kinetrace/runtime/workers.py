@@ -2,14 +2,18 @@
 
 import threading
 from collections import deque
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
-from contextlib import closing
-from dataclasses import dataclass
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, field, replace
 from functools import cache
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from kinetrace.errors import UsageError
+
+if TYPE_CHECKING:
+    from kinetrace.runtime.cache import Cache, CacheChoice
+    from kinetrace.runtime.cluster import Cluster
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -19,7 +23,15 @@ Progress = Callable[[str, int, int], None]
 
 TASKS_AHEAD = 3  # per thread; bounds the results that wait in memory
 
-_this_thread = threading.local()
+
+class _Whereabouts(threading.local):
+    """What a task can know of where it runs. `home` is the address of a cluster's worker."""
+
+    cancelled: threading.Event | None = None
+    home: str | None = None
+
+
+this_thread = _Whereabouts()
 
 
 @cache
@@ -32,8 +44,7 @@ def usable_cores() -> int:
 
 def check_cancelled() -> None:
     """Long tasks call this often, so that Ctrl-C or another task's error does not wait for them."""
-    cancelled: threading.Event | None = getattr(_this_thread, "cancelled", None)
-    if cancelled is not None and cancelled.is_set():
+    if this_thread.cancelled is not None and this_thread.cancelled.is_set():
         raise CancelledError
 
 
@@ -61,12 +72,23 @@ class _OneBlasThread:
 one_blas_thread = _OneBlasThread()
 
 
+def _no_cache() -> "Cache":
+    from kinetrace.runtime.cache import Cache
+
+    return Cache()
+
+
 @dataclass(frozen=True)
 class Workers:
-    """Runs tasks on `jobs` threads (default: all usable cores). Results never depend on their number."""
+    """Runs tasks on `jobs` threads (default: all usable cores). Results never depend on their number.
+
+    Tasks that read videos are `spread` over the `cluster` instead, if there is one. They may use the `cache`.
+    """
 
     jobs: int | None = None
     progress: Progress | None = None
+    cache: "Cache" = field(default_factory=_no_cache)
+    cluster: "Cluster | None" = None
 
     def __post_init__(self) -> None:
         if self.jobs is not None and self.jobs < 1:
@@ -80,10 +102,23 @@ class Workers:
         self, task: Callable[[Item], Result], items: Sequence[Item], stage: str = ""
     ) -> Generator[Result, None, None]:
         """Results in the order of `items`. A named `stage` is reported to `progress`."""
-        self.report(stage, 0, len(items))
-        with one_blas_thread, closing(self._results(task, items)) as results:
+        return self._reported(self._results(task, items), len(items), stage)
+
+    def spread(
+        self, task: Callable[[Item], Result], items: Sequence[Item], stage: str = "", homes: Sequence[str | None] = ()
+    ) -> Generator[Result, None, None]:
+        """The same for a task that can be pickled and has no effects. `homes` are the best workers for the items."""
+        if self.cluster is None or not items:
+            return self.map(task, items, stage if items else "")
+        return self._reported(self.cluster.results(task, items, homes or [None] * len(items)), len(items), stage)
+
+    def _reported(
+        self, results: Generator[Result, None, None], total: int, stage: str
+    ) -> Generator[Result, None, None]:
+        self.report(stage, 0, total)
+        with one_blas_thread, closing(results):
             for done, result in enumerate(results, start=1):
-                self.report(stage, done, len(items))
+                self.report(stage, done, total)
                 yield result
 
     def _results(self, task: Callable[[Item], Result], items: Sequence[Item]) -> Generator[Result, None, None]:
@@ -92,7 +127,7 @@ class Workers:
             yield from map(task, items)
             return
         cancelled = threading.Event()
-        pool = ThreadPoolExecutor(jobs, "kinetrace", setattr, (_this_thread, "cancelled", cancelled))
+        pool = ThreadPoolExecutor(jobs, "kinetrace", setattr, (this_thread, "cancelled", cancelled))
         try:
             running: deque[Future[Result]] = deque()
             for item in items:
@@ -104,3 +139,23 @@ class Workers:
         finally:
             cancelled.set()
             pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def working(
+    jobs: int | None = None,
+    progress: Progress | None = None,
+    cache: "CacheChoice" = False,
+    scheduler: str | None = None,
+) -> Iterator[Workers]:
+    """The workers of one run, with their cache and their connection to a Dask scheduler."""
+    from kinetrace.runtime.cache import Cache
+
+    with closing(Cache.chosen(cache)) as chosen, ExitStack() as connection:
+        workers = Workers(jobs, progress, chosen)
+        if scheduler is not None:
+            from kinetrace.runtime.cluster import Cluster
+
+            connection.callback((cluster := Cluster(scheduler)).close, chosen)
+            workers = replace(workers, cluster=cluster)
+        yield workers

@@ -1,25 +1,42 @@
 """Saves each event as a clip, in a folder per action: the layout that `train` reads."""
 
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 
+from kinetrace.errors import VideoError
+from kinetrace.runtime.files import check_outputs
 from kinetrace.runtime.names import distinct_names, safe_file_name
 from kinetrace.runtime.spans import Span
 from kinetrace.runtime.workers import Workers
 from kinetrace.timeline.segments import Timeline
 from kinetrace.video.cutting import cut
+from kinetrace.video.isolation import called
 from kinetrace.video.sources import Source
+
+log = logging.getLogger("kinetrace")
 
 AROUND_INSTANT = 0.5
 
 
-def save_clips(folder: Path, found: Sequence[tuple[Source, Timeline]], workers: Workers) -> None:
+def save_clips(
+    folder: Path, found: Sequence[tuple[Source, Timeline]], inputs: Sequence[Path], workers: Workers
+) -> None:
     events = [(at, segment) for at, (_, timeline) in enumerate(found) for segment in timeline.segments]
     wanted = (
         folder / safe_file_name(each.label) / f"{Path(each.video).stem}_{each.start:08.2f}s.mp4" for _, each in events
     )
     cuts: dict[int, list[tuple[Span, Path]]] = {}
-    for (at, segment), path in zip(events, distinct_names(wanted, ".mp4"), strict=True):
+    check_outputs(paths := distinct_names(wanted, ".mp4"), inputs)
+    for (at, segment), path in zip(events, paths, strict=True):
         margin = AROUND_INSTANT if segment.start == segment.end else 0
         cuts.setdefault(at, []).append((Span(max(0, segment.start - margin), segment.end + margin), path))
-    list(workers.map(lambda at: cut(found[at][0], cuts[at]), list(cuts), "Cutting clips"))
+
+    def cut_out(at: int) -> None:
+        source = found[at][0]
+        try:
+            called(source.name, cut, source, cuts[at])
+        except VideoError as error:
+            log.error("%s", error)
+
+    list(workers.map(cut_out, list(cuts), "Cutting clips"))

@@ -115,15 +115,20 @@ WRITERS: dict[str, Callable[[Sequence[Timeline]], bytes]] = {
     ".srt": _srt,
     ".eaf": _eaf,
 }
+PAGES = (".html", ".htm")  # written by `reports.editor`
 ONE_VIDEO_EACH = {".vtt", ".srt", ".eaf"}
 
 
 def files_for(path: Path, videos: Sequence[str]) -> dict[str, Path]:
     """Each video's file: `path`, or `NAME.VIDEO.ENDING` where the format holds one video and there are several."""
-    if path.suffix.lower() not in WRITERS:
-        raise UsageError(f"{path}: cannot tell the format. End the name with one of {', '.join(WRITERS)}.")
-    if path.suffix.lower() not in ONE_VIDEO_EACH or len(videos) == 1:
-        return dict.fromkeys(videos, path)
+    if path.suffix.lower() not in [*WRITERS, *PAGES]:
+        raise UsageError(f"{path}: cannot tell the format. End the name with one of {', '.join([*WRITERS, *PAGES])}.")
+    return one_file_each(path, videos) if path.suffix.lower() in ONE_VIDEO_EACH else dict.fromkeys(videos, path)
+
+
+def one_file_each(path: Path, videos: Sequence[str]) -> dict[str, Path]:
+    if len(videos) == 1:
+        return {videos[0]: path}
     names = distinct_names(
         [path.with_name(f"{path.stem}.{Path(video).stem}{path.suffix}") for video in videos], path.suffix
     )

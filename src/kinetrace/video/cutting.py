@@ -7,28 +7,27 @@ from itertools import chain, islice
 from pathlib import Path
 
 from kinetrace.runtime.spans import Span
-from kinetrace.runtime.workers import check_cancelled
+from kinetrace.video.isolation import alive
 from kinetrace.video.pictures import Picture
 from kinetrace.video.sources import Source
-from kinetrace.video.view import DEFAULT_FRAME_RATE
-from kinetrace.video.writer import video_writer
+from kinetrace.video.writer import rate_of, video_writer
 
 
-def cut(source: Source, cuts: Sequence[tuple[Span, Path]]) -> None:
+def cut(source: Source, cuts: Sequence[tuple[Span, Path]], box: tuple[int, int] | None = None) -> None:
     """Write each span to its path, in one pass. Spans may overlap. Sound is left out."""
     waiting = deque(sorted(cuts))
     writing: list[tuple[Span, ExitStack, Callable[[Picture], None]]] = []
     with ExitStack() as unfinished, closing(source.pictures(waiting[0][0].start)) as pictures:
         opening = list(islice(pictures, 4))
-        rate = (len(opening) - 1) / (opening[-1].time - opening[0].time) if len(opening) > 1 else DEFAULT_FRAME_RATE
+        rate = rate_of([picture.time for picture in opening])
         for picture in chain(opening, pictures):
-            check_cancelled()
+            alive()
             for entry in [entry for entry in writing if picture.time >= entry[0].end]:
                 entry[1].close()
                 writing.remove(entry)
             while waiting and picture.time >= waiting[0][0].start - 1e-3:
                 (span, path), stack = waiting.popleft(), unfinished.enter_context(ExitStack())
-                writing.append((span, stack, stack.enter_context(video_writer(path, min(max(rate, 1), 240)))))
+                writing.append((span, stack, stack.enter_context(video_writer(path, rate, box))))
             if not waiting and not writing:
                 return
             for _, _, write in writing:

@@ -1,6 +1,5 @@
 """Decodes video files."""
 
-import logging
 import math
 from collections.abc import Callable, Generator, Iterator
 from contextlib import suppress
@@ -14,10 +13,10 @@ from av.stream import Disposition
 
 from kinetrace.errors import VideoError
 from kinetrace.runtime.files import fingerprint
+from kinetrace.video.damage import Damage
+from kinetrace.video.isolation import alive, called
 from kinetrace.video.pictures import Picture, deinterlaced
 from kinetrace.video.timestamps import REORDER_DEPTH, timed
-
-log = logging.getLogger("kinetrace")
 
 # Containers that hold their own frames. Playlists and patterns, which open other files, are left out.
 # The sound formats are here so that they get the more exact error.
@@ -27,6 +26,9 @@ FORMATS = (
 )
 # In the others the clock may restart anywhere.
 INDEXED_FORMATS = ("mov", "matroska", "avi")
+LONGEST_SIDE = 8192
+# Decoders then refuse a larger picture before they make room for it. The margin is for their padding.
+DECODER_OPTIONS = {"max_pixels": str((LONGEST_SIDE + 64) ** 2)}
 SMALL_FILE_BYTES = 400_000  # not worth opening twice to see if it is long
 
 
@@ -40,28 +42,34 @@ class VideoFile:
 
     def pictures(self, start: float = 0.0) -> Generator[Picture, None, None]:
         """Every picture from `start` seconds on, and perhaps some before."""
-        with self._open() as container:
+        with self.open() as container:
             stream = main_stream(container, self.name)
             aspect, usual_step = float(stream.sample_aspect_ratio or 1), 1 / float(stream.guessed_rate or 25)
             origin = None
             if start > 0 and (origin := _seekable_origin(container, stream)) is not None:
                 _seek(container, stream, origin + start)
-            frames = deinterlaced(self._decode(container, stream))
-            for time, frame in timed(frames, usual_step, origin):
+            damage = Damage(self.name)
+            for time, frame in timed(deinterlaced(_decoded(container, stream, damage)), usual_step, origin):
+                damage.shown(time)
                 yield Picture(time, frame, aspect)
+            damage.ended(_promised_seconds(container, stream))
 
     def entry_points(self, plan: Callable[[float], list[float]]) -> list[float]:
         """Key frames near the times that `plan` gives for the video's duration, from which reading can start."""
         with suppress(OSError):  # Opening it will name the cause.
             if self.path.stat().st_size < SMALL_FILE_BYTES:
                 return []
-        with self._open() as container:
+        return called(self.name, self._entry_points, plan)
+
+    def _entry_points(self, plan: Callable[[float], list[float]]) -> list[float]:
+        with self.open() as container:
             stream, points = main_stream(container, self.name), [0.0]
             wanted = plan((container.duration or 0) / av.time_base)
             if not wanted or (origin := _seekable_origin(container, stream)) is None:
                 return []
             with suppress(av.FFmpegError):
                 for time in wanted:
+                    alive()
                     _seek(container, stream, origin + time)
                     packet = next(container.demux(stream))
                     if packet.pts is not None and packet.is_keyframe:
@@ -71,12 +79,16 @@ class VideoFile:
 
     def duration(self) -> float:
         """Seconds to the end of the last frame. Headers lie, so the packets are counted, but none is decoded."""
-        with self._open() as container:
+        return called(self.name, self._duration)
+
+    def _duration(self) -> float:
+        with self.open() as container:
             stream = main_stream(container, self.name)
             step, unit = 1 / float(stream.guessed_rate or 25), float(stream.time_base or 0)
             first, last, count = math.inf, -math.inf, 0
             with suppress(av.FFmpegError):
                 for packet in container.demux(stream):
+                    alive()
                     if packet.size and not packet.is_discard:
                         count += 1
                         if packet.pts is not None:
@@ -88,7 +100,7 @@ class VideoFile:
     def fingerprint(self) -> str:
         return fingerprint([self.path])
 
-    def _open(self) -> InputContainer:
+    def open(self) -> InputContainer:
         try:
             if not self.path.is_file():
                 problem = "is a folder, not a video" if self.path.is_dir() else "no such file"
@@ -99,6 +111,7 @@ class VideoFile:
             return av.open(
                 f"file:{self.path}",
                 "r",
+                options=DECODER_OPTIONS,
                 metadata_errors="ignore",
                 container_options={"format_whitelist": FORMATS, "protocol_whitelist": "file"},
             )
@@ -110,26 +123,30 @@ class VideoFile:
                 "Copy or export it again."
             ) from error
 
-    def _decode(self, container: InputContainer, stream: av.VideoStream) -> Iterator[av.VideoFrame]:
-        """Every frame that can be decoded. Damage is skipped and reported."""
-        unit, origin = float(stream.time_base or 0), stream.start_time or 0
-        damaged: list[float] = []
-        reached = 0.0
-        try:
-            for packet in container.demux(stream):
-                if packet.pts is not None:
-                    reached = max(reached, (packet.pts - origin + (packet.duration or 0)) * unit)
-                try:
-                    yield from stream.decode(packet)
-                except av.FFmpegError:
-                    damaged[1:] = [reached]
-        except av.FFmpegError:
-            damaged[1:] = [reached]
-        promised = (stream.duration or 0) * unit
-        if damaged:
-            log.warning("%s: skipped damaged frames from %.1f s to %.1f s.", self.name, damaged[0], damaged[-1])
-        if 0 < reached < promised - 1:
-            log.warning("%s: the picture ends at %.1f s of %.1f s.", self.name, reached, promised)
+
+def _decoded(container: InputContainer, stream: av.VideoStream, damage: Damage) -> Iterator[av.VideoFrame]:
+    """Every frame that can be decoded."""
+    try:
+        for packet in container.demux(stream):
+            alive()
+            try:
+                frames = stream.decode(packet)
+            except av.FFmpegError:
+                damage.found()
+                continue
+            if packet.is_corrupt or any(frame.is_corrupt for frame in frames):
+                damage.found()
+            yield from frames
+    except av.FFmpegError:
+        damage.found()
+
+
+def _promised_seconds(container: InputContainer, stream: av.VideoStream) -> float:
+    """Matroska states a length only for the whole file, which is the picture's if there is nothing else."""
+    if stream.duration and stream.time_base:
+        return float(stream.duration * stream.time_base)
+    alone = len(container.streams) == 1
+    return ((container.duration or 0) - (container.start_time or 0)) / av.time_base if alone else 0.0
 
 
 def main_stream(container: InputContainer, name: str) -> av.VideoStream:
@@ -140,6 +157,12 @@ def main_stream(container: InputContainer, name: str) -> av.VideoStream:
     if not streams:
         raise VideoError(f"{name}: its codec is unknown. Export it as H.264.")
     stream = max(streams, key=lambda s: s.width * s.height)
+    if max(stream.width, stream.height) > LONGEST_SIDE:
+        raise VideoError(
+            f"{name}: its {stream.width}x{stream.height} picture is above the limit of {LONGEST_SIDE} pixels a side. "
+            "Export it smaller."
+        )
+    stream.codec_context.options = dict(DECODER_OPTIONS)
     stream.thread_count = 1  # Videos run side by side instead, and `jobs` stays the limit.
     return stream
 

@@ -20,7 +20,7 @@ from kinetrace.errors import UsageError, VideoError
 from kinetrace.runtime.files import fingerprint
 from kinetrace.runtime.names import natural_key
 from kinetrace.video import norpix
-from kinetrace.video.files import VideoFile
+from kinetrace.video.files import DECODER_OPTIONS, VideoFile
 from kinetrace.video.pictures import Picture, picture_of
 from kinetrace.video.view import DEFAULT_FRAME_RATE
 
@@ -114,10 +114,10 @@ def _decoded(name: str, codec: str, content: Callable[[], bytes], time: float) -
     """An image as a picture, or nothing if it is damaged."""
     try:
         decoder = cast(av.VideoCodecContext, av.CodecContext.create(codec, "r"))
-        decoder.thread_count = 1
+        decoder.thread_count, decoder.options = 1, dict(DECODER_OPTIONS)
         [frame] = decoder.decode(av.Packet(content()))
     except (av.FFmpegError, OSError, ValueError):
-        log.warning("%s: skipped a damaged frame, at %.2f s.", name, time)
+        log.warning("%s: skipped a damaged or oversized frame, at %.2f s.", name, time)
         return []
     return [Picture(time, frame)]
 
@@ -224,3 +224,16 @@ def as_source(video: Video, frame_rate: float | None = None) -> Source:
         raise UsageError("A video is a path, or an array of frames with frame_rate=...")
     picture_of(frames[0], 0.0)
     return VideoArray(float(frame_rate), frames)
+
+
+def identity(source: Source) -> str | None:
+    """Equal for sources with equal pictures at equal times, wherever they lie. An array has none."""
+    if isinstance(source, VideoArray):
+        return None
+    if isinstance(source, Excerpt | ByFrame):
+        limits = (source.start, source.end) if isinstance(source, Excerpt) else (source.first, source.last)
+        return (whole := identity(source.whole)) and f"{whole} {type(source).__name__} {limits}"
+    try:
+        return source.fingerprint() + ("" if isinstance(source, VideoFile) else f" at {source.frame_rate:g}")
+    except (OSError, ValueError, VideoError):
+        return None  # Reading it will name the cause.

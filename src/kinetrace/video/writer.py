@@ -1,6 +1,6 @@
 """Writes frames as an H.264 file that any player opens."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from fractions import Fraction
 from pathlib import Path
@@ -10,45 +10,44 @@ from av.video.frame import PictureType
 
 from kinetrace.runtime.arrays import Bytes
 from kinetrace.runtime.files import atomic_write
-from kinetrace.video.filters import TURNS, filter_chain, frame_layout
+from kinetrace.video.colour import Upright
 from kinetrace.video.pictures import Picture, picture_of
+from kinetrace.video.view import DEFAULT_FRAME_RATE
 
 CLOCK = Fraction(1, 90_000)
 
 
+def rate_of(times: Sequence[float]) -> float:
+    """From the first few frames. It is only a hint to players, since every frame has its own time."""
+    return min(max((len(times) - 1) / (times[-1] - times[0]), 1), 240) if len(times) > 1 else DEFAULT_FRAME_RATE
+
+
 @contextmanager
-def video_writer(path: Path, frame_rate: float) -> Iterator[Callable[[Picture], None]]:
-    """Gives a function that takes pictures and writes them upright, at their own times from the first one."""
+def video_writer(
+    path: Path, frame_rate: float, box: tuple[int, int] | None = None
+) -> Iterator[Callable[[Picture], None]]:
+    """Gives a function that takes pictures and writes them upright, at their own times from the first one.
+
+    A copy that is shrunk to a `box` is for looking through, so it is made in haste and is quick to seek in.
+    """
     with atomic_write(path) as file, av.open(file, "w", format="mp4") as container:
         rate = Fraction(frame_rate).limit_denominator(1001)
-        stream = container.add_stream("h264", rate, options={"crf": "20", "preset": "veryfast"})
+        quality = (
+            {"crf": "20", "preset": "veryfast"} if box is None else {"crf": "27", "preset": "ultrafast", "g": "50"}
+        )
+        stream = container.add_stream("h264", rate, options=quality)
         stream.thread_count = 1  # The bytes then do not depend on the number of cores.
         stream.codec_context.time_base = CLOCK
-        origin, graph, layout = 0.0, None, None
+        origin, convert = 0.0, None
 
         def write(picture: Picture) -> None:
-            nonlocal origin, graph, layout
-            if graph is None:
-                origin = picture.time
-                stream.width, stream.height = (side + side % 2 for side in picture.upright_size)
-            if graph is None or layout != frame_layout(picture.frame):
-                scale = ("scale", f"{stream.width}:{stream.height}:out_range=limited")
-                steps = [
-                    *TURNS[picture.quarter_turns],
-                    ("sidedata", "delete"),
-                    scale,
-                    ("setsar", "1"),
-                    ("format", "yuv420p"),
-                ]
-                graph, layout = filter_chain(picture.frame, steps), frame_layout(picture.frame)
-            graph.vpush(picture.frame)
-            frame = graph.vpull()
-            frame.pts, frame.time_base, frame.pict_type = (
-                round((picture.time - origin) / CLOCK),
-                CLOCK,
-                PictureType.NONE,
-            )
-            frame.duration = round(1 / rate / CLOCK)
+            nonlocal origin, convert
+            if convert is None:
+                origin, convert = picture.time, Upright(picture, "yuv420p", box)
+                stream.width, stream.height = convert.width, convert.height
+            frame = convert(picture)
+            frame.pts, frame.time_base = round((picture.time - origin) / CLOCK), CLOCK
+            frame.pict_type, frame.duration = PictureType.NONE, round(1 / rate / CLOCK)
             container.mux(stream.encode(frame))
 
         yield write

@@ -1,0 +1,49 @@
+"""Text and tracks on RGB pictures."""
+
+import re
+import threading
+from functools import cache, lru_cache
+
+import cv2
+import numpy as np
+
+from kinetrace.runtime.arrays import Bytes, Floats
+from kinetrace.runtime.names import readable
+
+Colour = tuple[int, int, int]
+
+# Okabe and Ito's colours, which people with any common colour blindness can tell apart.
+PALETTE: list[Colour] = [
+    (0, 114, 178), (230, 159, 0), (0, 158, 115), (204, 121, 167), (86, 180, 233), (213, 94, 0), (240, 228, 66),
+]  # fmt: skip
+INK, PAPER = (22, 26, 32), (255, 255, 255)
+SUBPIXEL_BITS = 3
+_one_font = threading.Lock()
+
+
+@cache
+def _font() -> cv2.FontFace:
+    return cv2.FontFace("sans")
+
+
+@lru_cache(maxsize=512)
+def badge(text: str, height: int, accent: Colour) -> Bytes:
+    """A strip of white text on dark, behind a bar of the accent colour."""
+    text, size, left = re.sub(r"[\x00-\x1f]", " ", readable(text))[:80], round(0.62 * height), height // 2
+    strip = np.full((height, 2 * left + size * len(text) * 2, 3), INK, np.uint8)
+    strip[:, : height // 4] = accent
+    with _one_font:
+        (right, _), _ = cv2.putText(strip, text, (left, round(0.72 * height)), PAPER, _font(), size)
+    return strip[:, : right + left // 2]
+
+
+def paste(picture: Bytes, strip: Bytes, left: int, top: int) -> None:
+    area = picture[top : top + len(strip), left : left + strip.shape[1]]
+    area[:] = strip[: len(area), : area.shape[1]]
+
+
+def draw_paths(picture: Bytes, paths: Floats, colour: Colour, thickness: int = 1) -> None:
+    """`paths` are (paths, points, 2), as x and y."""
+    if paths.size:
+        fixed = np.rint(paths * 2**SUBPIXEL_BITS).astype(np.int32)
+        cv2.polylines(picture, list(fixed), False, colour, thickness, cv2.LINE_AA, SUBPIXEL_BITS)

@@ -1,0 +1,77 @@
+"""The files that can be made of detected timelines."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+from kinetrace.errors import UsageError, VideoError
+from kinetrace.recognizer.explanation import Explainer
+from kinetrace.recognizer.model import Model
+from kinetrace.runtime.files import atomic_write, check_outputs
+from kinetrace.runtime.workers import Workers
+from kinetrace.timeline import export
+from kinetrace.timeline.clips import save_clips
+from kinetrace.timeline.segments import Timeline
+from kinetrace.timeline.summary import summarise
+from kinetrace.video.sources import Stored
+
+log = logging.getLogger("kinetrace")
+
+
+class Outputs:
+    """Making one checks that all can be written, and that none would replace a video or any of `inputs`."""
+
+    def __init__(
+        self,
+        model: Model,
+        sources: Sequence[Stored],
+        timeline: Path | None = None,
+        render: Path | None = None,
+        explain: bool = False,
+        clips: Path | None = None,
+        summary: Path | None = None,
+        inputs: Sequence[Path] = (),
+    ) -> None:
+        if explain and not render:
+            raise UsageError("Explaining needs a video to draw on. Give one to render.")
+        if render and render.suffix.lower() != ".mp4":
+            raise UsageError(f"{render}: end the rendered video's name with .mp4.")
+        self._classes, self._sources = model.classes, {source.name: source for source in sources}
+        self._page = timeline if timeline and timeline.suffix.lower() in export.PAGES else None
+        self._files = export.files_for(timeline, list(self._sources)) if timeline else {}
+        self._renders = export.one_file_each(render, list(self._sources)) if render else {}
+        self._explainer, self._clips, self._summary = Explainer(model) if explain else None, clips, summary
+        self._inputs = [*inputs, *(source.path for source in sources)]
+        others = filter(None, [summary, clips and clips / "clip.mp4"])
+        check_outputs([*set(self._files.values()), *self._renders.values(), *others], self._inputs)
+
+    def write(self, timelines: Sequence[Timeline], workers: Workers, bin_seconds: float | None = None) -> list[Path]:
+        """Returns the timeline files and the rendered videos."""
+        if not timelines:
+            return []
+        found = [(self._sources[timeline.video], timeline) for timeline in timelines]
+        if self._page:
+            from kinetrace.reports.editor import save_editor
+
+            save_editor(self._page, found, self._classes, workers)
+        elif self._files:
+            export.write_timelines(self._files, timelines)
+        if self._summary:
+            tallies = [vars(tally) for each in timelines for tally in summarise(each, self._classes, bin_seconds)]
+            with atomic_write(self._summary) as file:
+                file.write(export.table_bytes(list(tallies[0]), (list(tally.values()) for tally in tallies)))
+        if self._clips:
+            save_clips(self._clips, found, self._inputs, workers)
+        rendered = workers.map(self._render, timelines, "Rendering") if self._renders else []
+        return list(dict.fromkeys(filter(None, [*(self._files.get(each.video) for each in timelines), *rendered])))
+
+    def _render(self, timeline: Timeline) -> Path | None:
+        from kinetrace.reports.overlay import render
+
+        path = self._renders[timeline.video]
+        try:
+            render(path, self._sources[timeline.video], timeline, self._classes, self._explainer)
+        except VideoError as error:
+            log.error("%s", error)
+            return None
+        return path

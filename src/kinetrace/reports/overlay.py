@@ -1,0 +1,105 @@
+"""Writes a video with its labels and, if wanted, the trajectories that counted for and against them."""
+
+from collections import deque
+from collections.abc import Iterator
+from contextlib import closing
+from itertools import chain, islice
+from pathlib import Path
+
+import numpy as np
+
+from kinetrace.recognizer.explanation import Credited, Explainer
+from kinetrace.reports.drawing import PALETTE, badge, draw_paths, paste
+from kinetrace.runtime.arrays import Bytes
+from kinetrace.runtime.workers import check_cancelled
+from kinetrace.timeline.segments import Segment, Timeline
+from kinetrace.video.colour import Still, stills
+from kinetrace.video.isolation import streamed
+from kinetrace.video.pictures import picture_of
+from kinetrace.video.sources import Source
+from kinetrace.video.writer import rate_of, video_writer
+
+LARGEST = (1920, 1920)
+INSTANT_SECONDS = 0.4  # to each side, so that it can be read
+# From strongly against to strongly for. Blue and orange stay apart with any colour blindness.
+SHADES = [(40, 130, 255), (150, 195, 255), (190, 190, 190), (255, 200, 110), (255, 120, 0)]
+SHADE_EDGES, MOST_PATHS, TAIL = (-0.6, -0.25, 0.25, 0.6), 70, 9
+
+
+class _Labels:
+    """The segments under way at a time."""
+
+    def __init__(self, timeline: Timeline) -> None:
+        self._segments = timeline.segments
+        starts, ends = np.array([(each.start, each.end) for each in timeline.segments]).reshape(-1, 2).T
+        self._starts, self._ends = (
+            starts - INSTANT_SECONDS * (starts == ends),
+            ends + INSTANT_SECONDS * (starts == ends),
+        )
+
+    def at(self, time: float) -> list[Segment]:
+        return [self._segments[at] for at in np.flatnonzero((self._starts <= time) & (time < self._ends))]
+
+
+class _Trails:
+    """Draws the trajectories that are under way, each up to the present."""
+
+    def __init__(self, credited: Iterator[Credited]) -> None:
+        self._coming = (each for each in credited if len(each.credits))
+        self._held: deque[tuple[dict[str, np.ndarray], np.ndarray]] = deque()
+
+    def _hold(self, each: Credited) -> None:
+        strengths = np.abs(each.credits)
+        strongest = np.argsort(-strengths)[:MOST_PATHS]
+        shades = np.digitize(each.credits[strongest] / (np.quantile(strengths, 0.97) + 1e-12), SHADE_EDGES)
+        self._held.append(({name: values[strongest] for name, values in each.step.geometry.items()}, shades))
+
+    def draw(self, picture: Bytes, time: float, zoom: float) -> None:
+        while (not self._held or self._held[-1][0]["start"].min() <= time) and (each := next(self._coming, None)):
+            self._hold(each)
+        while self._held and self._held[0][0]["end"].max() < time:
+            self._held.popleft()
+        for geometry, shades in self._held:
+            progress, last = (
+                (time - geometry["start"]) / (geometry["end"] - geometry["start"]),
+                geometry["points"].shape[1] - 1,
+            )
+            ages = (np.rint(progress * last).astype(int)[:, None] - np.arange(TAIL)).clip(0, last)
+            paths = zoom * np.take_along_axis(geometry["points"], ages[:, :, None], axis=1)
+            for shade in (2, 1, 3, 0, 4):
+                alive = (shades == shade) & (progress > 0) & (progress <= 1)
+                draw_paths(picture, paths[alive], SHADES[shade], max(1, len(picture) // 360))
+
+
+def render(path: Path, source: Source, timeline: Timeline, classes: list[str], explainer: Explainer | None) -> None:
+    """At the source's own times and size, up to 1920 pixels a side. Sound is left out."""
+    labels, trails = _Labels(timeline), None
+    if explainer is not None:
+        trails = _Trails(
+            explainer.credited(source, lambda time: [classes.index(each.label) for each in labels.at(time)])
+        )
+
+    def drawn(still: Still) -> Bytes:
+        picture, height = still.pixels, max(14, min(still.pixels.shape[:2]) // 12)
+        if trails is not None:
+            trails.draw(picture, still.time, picture.shape[1] / still.source_size[0])
+            legend = np.hstack(
+                [badge("for", height * 3 // 4, SHADES[-1]), badge("against", height * 3 // 4, SHADES[0])]
+            )
+            paste(picture, legend, 0, max(0, len(picture) - len(legend)))
+        for row, each in enumerate(labels.at(still.time)):
+            accent = PALETTE[classes.index(each.label) % len(PALETTE)]
+            paste(
+                picture,
+                badge(f"{each.label}  {each.confidence:.0%}", height, accent),
+                height // 3,
+                height // 3 + row * (height + 2),
+            )
+        return picture
+
+    with closing(streamed(source.name, stills, source, LARGEST)) as frames:
+        opening = list(islice(frames, 4))
+        with video_writer(path, rate_of([still.time for still in opening])) as write:
+            for still in chain(opening, frames):
+                check_cancelled()
+                write(picture_of(drawn(still), still.time))

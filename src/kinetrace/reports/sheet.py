@@ -1,0 +1,70 @@
+"""A picture of what a model will see: examples of each class in its view, with the features found in them."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from kinetrace.datasets.examples import Clip, Recording
+from kinetrace.errors import VideoError
+from kinetrace.recognizer.analysis import Analysis, Part
+from kinetrace.reports.drawing import INK, PALETTE, badge, draw_paths, paste
+from kinetrace.runtime.arrays import Bytes
+from kinetrace.runtime.files import atomic_write
+from kinetrace.runtime.spans import Span
+from kinetrace.runtime.workers import Workers
+from kinetrace.video.reader import read_frames
+from kinetrace.video.sources import Stored
+
+COLUMNS, MOST_CLASSES, WIDTH, HEIGHT, GAP, TEXT = 4, 120, 320, 240, 6, 22
+MOST_PATHS = 150
+
+# A class, a video of it, and the second to show; None for the middle.
+Look = tuple[str, Stored, float | None]
+
+
+def _tile(analysis: Analysis, look: Look) -> Bytes:
+    label, video, time = look
+    tile = np.full((HEIGHT + GAP, WIDTH + GAP, 3), INK, np.uint8)
+    try:
+        time = video.duration() / 2 if time is None else time
+        frame = list(read_frames(video, analysis.view, [Span(max(0, time - 1), time + 0.05)]))[-1]
+        index = int(time / analysis.step_seconds)
+        steps = list(analysis.steps(Part(video, (Span(index, index + 1),))))
+    except (VideoError, IndexError):
+        paste(tile, badge(f"{label}: unreadable", TEXT, PALETTE[5]), 0, 0)
+        return tile
+    zoom = min(HEIGHT / frame.pixels.shape[0], WIDTH / frame.pixels.shape[1])
+    picture = np.dstack([cv2.resize(frame.pixels, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)] * 3).astype(
+        np.uint8
+    )
+    for geometry in (step.geometry for step in steps if step.geometry):
+        paths = geometry["points"] if "points" in geometry else geometry["point"][:, None].repeat(2, axis=1)
+        paths = (paths[:: 1 + len(paths) // MOST_PATHS] - frame.placement.origin) / frame.placement.scale * zoom
+        draw_paths(picture, paths.astype(np.float32), PALETTE[1], 1 if "points" in geometry else 4)
+    paste(tile, picture, 0, 0)
+    paste(tile, badge(label, TEXT, PALETTE[0]), 0, 0)
+    paste(tile, badge(video.path.name, TEXT * 3 // 4, INK), 0, HEIGHT - TEXT * 3 // 4)
+    return tile
+
+
+def save_sheet(path: Path, examples: Sequence[Clip | Recording], analysis: Analysis, workers: Workers) -> None:
+    """A row for each class."""
+    by_class: dict[str, list[Look]] = {}
+    for each in examples:
+        times = (
+            [(each.label, None)]
+            if isinstance(each, Clip)
+            else [(one.label, (one.start + one.end) / 2) for one in each.events]
+        )
+        for label, time in times:
+            by_class.setdefault(label, []).append((label, each.video, time))
+    rows = [looks[:: max(1, len(looks) // COLUMNS)][:COLUMNS] for looks in list(by_class.values())[:MOST_CLASSES]]
+    places = [(row, column) for row, looks in enumerate(rows) for column in range(len(looks))]
+    sheet = np.full((GAP + len(rows) * (HEIGHT + GAP), GAP + COLUMNS * (WIDTH + GAP), 3), INK, np.uint8)
+    tiles = workers.map(lambda place: _tile(analysis, rows[place[0]][place[1]]), places, "Drawing")
+    for (row, column), tile in zip(places, tiles, strict=True):
+        paste(sheet, tile, GAP + column * (WIDTH + GAP), GAP + row * (HEIGHT + GAP))
+    with atomic_write(path) as file:
+        file.write(cv2.imencode(path.suffix.lower(), sheet[..., ::-1])[1].tobytes())

@@ -1,0 +1,32 @@
+function figure(each) {
+  const preview = make("div", { className: "preview soft" }, each.strip ? "" : "no preview");
+  if (each.strip) {
+    preview.classList.add("moving");
+    preview.style.backgroundImage = `url(data:image/jpeg;base64,${each.strip})`;
+  }
+  const place = each.span ? `, ${clock(each.span[0])} to ${clock(each.span[1])}` : "";
+  const caption = make(
+    "figcaption",
+    {},
+    make("b", {}, each.label === null ? "No label" : `${each.label} ${percent(each.confidence)}`),
+    make("span", {}, `Truth: ${each.truth ?? "no action"}`),
+    make("span", { className: "soft", title: each.name }, each.name.split(/[\\/]/).pop() + place),
+  );
+  return make("figure", { tabIndex: 0 }, preview, caption);
+}
+
+function show(gallery, cases) {
+  gallery.replaceChildren();
+  for (const each of cases) gallery.append(figure(each));
+}
+
+show(byId("mistakes"), data.mistakes.map((at) => data.cases[at]));
+
+byId("confusion").addEventListener("click", (event) => {
+  const cell = event.target.closest("button");
+  if (!cell) return;
+  const truth = data.names[cell.dataset.row], label = data.names[cell.dataset.column];
+  byId("cell-title").textContent = `Truth: ${truth ?? "no action"}. Label: ${label ?? "none"}`;
+  show(byId("cell-cases"), data.cases.filter((each) => each.truth === truth && each.label === label));
+  byId("cell").showModal();
+});

@@ -1,0 +1,115 @@
+"""An ordered map on the workers of a Dask scheduler."""
+
+import io
+import pickle
+import warnings
+from collections import deque
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import contextmanager, suppress
+from itertools import takewhile
+from pathlib import Path, PurePath
+from typing import Any, TypeVar, cast
+
+from kinetrace.errors import ClusterError, UsageError
+from kinetrace.runtime.cache import Cache, code_stamp
+from kinetrace.runtime.notes import Note, log, noted, repeat
+from kinetrace.runtime.workers import one_blas_thread, this_thread
+
+try:
+    import cloudpickle
+    import distributed
+    from distributed.comm.core import CommClosedError
+except ImportError as error:
+    raise UsageError('A scheduler needs Dask. In the checkout, run: pip install ".[cluster]"') from error
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+CONNECT_SECONDS = 10
+# A task costs milliseconds of bookkeeping, so items travel together, fewer and fewer towards the end.
+LARGEST_BATCH, BATCHES_AHEAD = 24, 4
+PACKAGES = ("runtime", "video", "features", "encoding", "classifiers", "recognizer")
+
+
+class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
+    def reducer_override(self, value: object) -> Any:
+        """Workers have their own working folders."""
+        return (
+            (Path, (str(Path(value).absolute()),)) if isinstance(value, PurePath) else super().reducer_override(value)
+        )
+
+
+def _packed(value: object) -> bytes:
+    _Packer(file := io.BytesIO()).dump(value)
+    return file.getvalue()
+
+
+def _unpacked(task: bytes, stamp: str) -> Any:
+    if stamp != code_stamp(*PACKAGES):
+        raise ClusterError("A worker has another version of kinetrace. Install the same one on every machine.")
+    return pickle.loads(task)
+
+
+def _run_batch(task: Callable[[Any], Any], items: bytes) -> tuple[bytes, list[Note]]:
+    this_thread.home = distributed.get_worker().address
+    with noted() as notes, one_blas_thread:
+        return pickle.dumps([task(item) for item in pickle.loads(items)]), notes
+
+
+class Cluster:
+    """Tasks are pure, so the scheduler can run those of a lost worker again anywhere."""
+
+    def __init__(self, address: str) -> None:
+        try:
+            self._client = cast(Any, distributed.Client)(address, timeout=CONNECT_SECONDS, set_as_default=False)
+        except (OSError, ValueError, RuntimeError, TypeError, AssertionError) as error:
+            raise ClusterError(
+                f"{address}: no Dask scheduler answers. Check the address, as in tcp://host:8786, and any TLS settings."
+            ) from error
+
+    def close(self, cache: Cache) -> None:
+        with suppress(Exception):  # The results are in, whatever has become of the cluster.
+            self._client.run(cache.close, on_error="ignore", callback_timeout=CONNECT_SECONDS)
+        self._client.close()
+
+    def _threads(self) -> int:
+        if not self._client.nthreads():
+            log.warning("The scheduler has no workers yet. Waiting for one.")
+            self._client.wait_for_workers(1)
+        return max(1, sum(self._client.nthreads().values()))
+
+    def results(
+        self, task: Callable[[Item], Result], items: Sequence[Item], homes: Sequence[str | None]
+    ) -> Generator[Result, None, None]:
+        """An item is given to its home, where its descriptors lie, if that worker is there and not too busy."""
+        running: deque[Any] = deque()
+        with _explained(), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            threads, shared = (
+                self._threads(),
+                self._client.submit(_unpacked, _packed(task), code_stamp(*PACKAGES), pure=False),
+            )
+        first = 0
+        while running or first < len(items):
+            with _explained():
+                while first < len(items) and len(running) < BATCHES_AHEAD * threads:
+                    size = min(LARGEST_BATCH, max(1, (len(items) - first) // (BATCHES_AHEAD * threads)))
+                    stop = first + len(list(takewhile([homes[first]].__contains__, homes[first : first + size])))
+                    place = {"workers": [homes[first]], "allow_other_workers": True} if homes[first] else {}
+                    batch = _packed(list(items[first:stop]))
+                    running.append(self._client.submit(_run_batch, shared, batch, pure=False, priority=-first, **place))
+                    first = stop
+                results, notes = running.popleft().result()
+            repeat(notes)
+            yield from pickle.loads(results)
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except distributed.KilledWorker as error:
+        raise ClusterError("Several workers died on one task. Check their memory limits and their logs.") from error
+    except (CancelledError, CommClosedError) as error:
+        raise ClusterError("The connection to the scheduler was lost. Run the command again to go on.") from error

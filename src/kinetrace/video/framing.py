@@ -1,0 +1,192 @@
+"""Brings any source to a view: upright, cropped, grey, at the view's size and at most its frame rate."""
+
+import math
+from collections import deque
+from collections.abc import Generator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import av
+import numpy as np
+from av.filter import Graph
+from av.video.reformatter import ColorRange
+
+from kinetrace.errors import VideoError
+from kinetrace.runtime.arrays import Bytes
+from kinetrace.runtime.spans import Span
+from kinetrace.video.filters import TURNS, filter_chain, frame_layout
+from kinetrace.video.isolation import alive
+from kinetrace.video.levels import ordinary_levels
+from kinetrace.video.pictures import Picture
+from kinetrace.video.sources import Source
+from kinetrace.video.view import View, crop_shares
+
+SIDE_MULTIPLE = 4
+PLANAR_FORMATS = ("yuv420p", "yuv422p", "yuv444p")
+LONGEST_STEP_SECONDS, GAP_TICKS = 1.05, 1000  # where frames are counted, a longer step is a gap
+MOST_PIXELS = 4096 * 2304
+
+
+class Placement(NamedTuple):
+    """Where an analysed picture lies in the upright source: source = origin + scale * analysed, as (x, y)."""
+
+    source_size: tuple[int, int]
+    origin: tuple[float, float]
+    scale: tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Snapshots:
+    """Asks for the whole view in colour, squeezed to `side` pixels square, in the middle of every `ticks` ticks."""
+
+    side: int
+    ticks: int
+
+    def due(self, last_tick: int, tick: int) -> bool:
+        return last_tick >= 0 and (tick - self.ticks // 2) // self.ticks > (last_tick - self.ticks // 2) // self.ticks
+
+
+class Frame(NamedTuple):
+    """Grey `pixels` at `time` seconds. `tick` is the nearest beat of the view's frame rate.
+
+    No frame is ever repeated: a slower source skips ticks, and motion is divided by the real time between.
+    """
+
+    time: float
+    tick: int
+    pixels: Bytes
+    placement: Placement
+    snapshot: Bytes | None = None
+    narrow_range: bool = False
+
+    @property
+    def nbytes(self) -> int:
+        return self.pixels.nbytes
+
+
+class _Framing:
+    """Converts pictures of one layout. Turning comes last, when the picture is small.
+
+    When the layout changes in mid-stream, `shape` holds the output to the size that it had.
+    """
+
+    def __init__(
+        self, picture: Picture, view: View, name: str, shape: tuple[int, ...] | None, snapshots: Snapshots | None
+    ) -> None:
+        frame, turns = picture.frame, picture.quarter_turns
+        self.layout = frame_layout(frame)
+        source_width, source_height = picture.upright_size
+        left, top, share_x, share_y = crop_shares(view.crop or (0, 0, 1, 1), source_width, source_height, name)
+        extent = (share_x * source_width, share_y * source_height)
+        zoom, multiple = (1, 1) if view.size is None else (view.size / min(extent), SIDE_MULTIPLE)
+        width, height = (multiple * max(1, round(zoom * side / multiple)) for side in extent)
+        height, width = shape or (height, width)
+        if width * height > MOST_PIXELS:
+            raise VideoError(
+                f"{name}: it would be analysed at {width}x{height}, above the limit of 4096x2304 pixels. "
+                "Use a smaller size or a less narrow crop."
+            )
+        self.shape = (height, width)
+        self.placement = Placement(
+            (source_width, source_height),
+            (left * source_width, top * source_height),
+            (extent[0] / width, extent[1] / height),
+        )
+
+        for _ in range(turns):  # Undo the anticlockwise turns, to find the crop in the stored picture.
+            left, top, share_x, share_y = 1 - top - share_y, left, share_y, share_x
+            width, height = height, width
+        cropping = []
+        if view.crop is not None:
+            extent_x, extent_y = (f"{min(1.0, share):f}" for share in (share_x, share_y))
+            box = f"w=round(iw*{extent_x}):h=round(ih*{extent_y}):x=round(iw*{left:f}):y=round(ih*{top:f})"
+            cropping = [("crop", f"{box}:exact=1")]
+        self._through_colour, self._levels = view.size is None, ordinary_levels(frame.color_trc)
+        # Where the first plane is the grey picture, widening its range after scaling is much the cheapest.
+        narrow = frame.format.name in PLANAR_FORMATS and frame.color_range != ColorRange.JPEG
+        self.narrow_range = narrow and not self._through_colour and self._levels is None
+        plane, ranges = ([("extractplanes", "y")], "in_range=full:") if self.narrow_range else ([], "")
+        scaling = [
+            ("scale", f"{width}:{height}:flags=bilinear:{ranges}out_range=full"),
+            ("format", "bgr24" if self._through_colour else "gray"),
+        ]
+        self._graph = filter_chain(frame, [*plane, *cropping, *scaling, *TURNS[turns]])
+        if snapshots is not None:
+            scaling = [("scale", f"{snapshots.side}:{snapshots.side}:flags=bicubic"), ("format", "rgb24")]
+            self._colour_graph = filter_chain(frame, [*cropping, *scaling, *TURNS[turns]])
+
+    def grey(self, frame: av.VideoFrame) -> Bytes:
+        pixels = self._filtered(self._graph, frame)
+        if self._through_colour:  # Dense Trajectories' tracks follow the last bit of OpenCV's grey.
+            import cv2
+
+            return np.asarray(cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY), np.uint8)
+        return pixels
+
+    def snapshot(self, frame: av.VideoFrame) -> Bytes:
+        return self._filtered(self._colour_graph, frame)
+
+    def _filtered(self, graph: Graph, frame: av.VideoFrame) -> Bytes:
+        graph.vpush(frame)
+        pixels = np.asarray(graph.vpull().to_ndarray(), np.uint8)
+        return pixels.copy() if self._levels is None else self._levels.take(pixels)
+
+
+class Framer:
+    """Takes pictures one at a time, and gives back the first of every tick as a frame, perhaps in a narrow range."""
+
+    def __init__(self, view: View, name: str, snapshots: Snapshots | None = None) -> None:
+        self._view, self._name, self._snapshots = view, name, snapshots
+        self._framing: _Framing | None = None
+        self._last_tick, self._last_time = -1, 0.0
+
+    def push(self, picture: Picture) -> Frame | None:
+        # The margin keeps a frame that lies exactly between two ticks on one side, despite rounding.
+        tick = math.floor(picture.time * self._view.frame_rate + 0.45)
+        if self._view.size is None:
+            tick = self._last_tick + (1 if picture.time - self._last_time < LONGEST_STEP_SECONDS else GAP_TICKS)
+        if tick <= self._last_tick:
+            return None
+        in_colour = self._snapshots is not None and self._snapshots.due(self._last_tick, tick)
+        self._last_tick, self._last_time, framing = tick, picture.time, self._framing
+        try:
+            if framing is None or framing.layout != frame_layout(picture.frame):
+                shape = framing.shape if framing else None
+                framing = self._framing = _Framing(picture, self._view, self._name, shape, self._snapshots)
+            snapshot = framing.snapshot(picture.frame) if in_colour else None
+            pixels = framing.grey(picture.frame)
+        except av.FFmpegError as error:
+            raise VideoError(
+                f"{self._name}: its picture cannot be converted ({error.strerror}). Export it as H.264."
+            ) from error
+        return Frame(picture.time, tick, pixels, framing.placement, snapshot, framing.narrow_range)
+
+
+def framed(
+    source: Source, view: View, spans: Sequence[Span], snapshots: Snapshots | None
+) -> Generator[Frame, None, None]:
+    framer, decoded, remaining = Framer(view, source.name, snapshots), 0, deque(spans)
+    with closing(source.pictures(spans[0].start)) as pictures:
+        for picture in pictures:
+            alive()
+            decoded += 1
+            while picture.time > remaining[0].end:
+                remaining.popleft()
+                if not remaining:
+                    return
+            if picture.time >= remaining[0].start and (frame := framer.push(picture)) is not None:
+                yield frame
+    if decoded == 0 and spans[0].start == 0:
+        raise VideoError(f"{source.name}: no frame could be decoded. Copy or export it again.")
+    if decoded == 1 and spans[0].start == 0:
+        raise VideoError(f"{source.name}: it has a single frame, so it shows no motion. Use a longer clip.")
+
+
+def size_and_count(source: Source) -> tuple[tuple[int, int] | None, int]:
+    """The first picture's upright size, and the number of pictures. It decodes them all."""
+    size, count = None, 0
+    for picture in source.pictures():
+        alive()
+        size, count = size or picture.upright_size, count + 1
+    return size, count

@@ -1,0 +1,201 @@
+"""Runs decoding in child processes, so that a decoder that crashes or hangs costs only its file.
+
+A child imports neither Numba nor the user's script. It works only while its caller waits for it, so `jobs` stays the
+limit, and it serves any number of files.
+"""
+
+import atexit
+import logging
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Generator
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import IO, Any, TypeVar
+
+from kinetrace.errors import KinetraceError, VideoError
+from kinetrace.runtime.notes import noted, repeat
+from kinetrace.runtime.workers import check_cancelled, this_thread
+
+Item = TypeVar("Item")
+
+STALL_SECONDS = 30.0
+WATCH_SECONDS = 0.25
+BATCH_BYTES = 900_000  # fits the pipe, so that a batch takes one switch between the processes
+START = "import sys; sys.path[:] = sys.argv[1:]; from kinetrace.video.isolation import serve; serve()"
+
+
+class _Child:
+    def __init__(self) -> None:
+        command, pipe = [sys.executable, "-P", "-c", START, *sys.path], subprocess.PIPE
+        environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
+        # In a session of its own it does not see Ctrl-C. It ends when its input closes.
+        self.process = subprocess.Popen(command, stdin=pipe, stdout=pipe, env=environment, start_new_session=True)
+        self._silence: float | None = None
+        self._cancelled: threading.Event | None = None
+        self.stalled = False
+        threading.Thread(target=self._watch, name="kinetrace-watchdog", daemon=True).start()
+
+    def _watch(self) -> None:
+        """Counts its own beats and not the clock, which runs on while a job is suspended."""
+        while self.process.returncode is None:
+            time.sleep(WATCH_SECONDS)
+            if (silence := self._silence) is not None:
+                self._silence, self.stalled = silence + WATCH_SECONDS, silence > STALL_SECONDS
+                if self.stalled or (self._cancelled is not None and self._cancelled.is_set()):
+                    self.process.kill()
+                    return
+
+    def tell(self, message: object) -> None:
+        assert self.process.stdin is not None
+        self.process.stdin.write(pickle.dumps(message))
+        self.process.stdin.flush()
+
+    def ask(self, message: object) -> Any:
+        assert self.process.stdout is not None
+        self.tell(message)
+        self._cancelled, answer = this_thread.cancelled, None
+        try:
+            while answer is None:  # None is a sign of life.
+                self._silence = 0.0
+                answer = pickle.load(self.process.stdout)
+        finally:
+            self._silence = None
+        return answer
+
+    def end(self) -> None:
+        """Asking first lets a child that is writing a file take its partial copy away."""
+        self.process.terminate()
+        with suppress(subprocess.TimeoutExpired, OSError, ValueError):
+            self.process.communicate(timeout=1)
+        self.process.kill()
+        self.process.wait()
+
+
+_idle: list[_Child] = []
+
+
+@atexit.register
+def _end_all() -> None:
+    while _idle:
+        _idle.pop().end()
+
+
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_idle.clear)
+
+
+def start_early() -> None:
+    """Let a child load FFmpeg while the caller loads everything else."""
+    if not _idle:
+        _idle.append(_Child())
+
+
+def _taken() -> _Child:
+    with suppress(IndexError):
+        while (child := _idle.pop()).process.poll() is not None:
+            child.end()
+        return child
+    return _Child()
+
+
+def streamed(
+    name: str, work: Callable[..., Generator[Item, None, None]], *arguments: object
+) -> Generator[Item, None, None]:
+    """The items of `work(*arguments)`, which reads the video called `name` in a child."""
+    child, sound = _taken(), False
+    message: object = (Path.cwd(), work, arguments)
+    try:
+        while message:
+            try:
+                sound = False
+                items, notes, message, error = child.ask(message)
+                sound = True
+            except (EOFError, OSError, pickle.UnpicklingError):
+                check_cancelled()
+                problem = f"hung for {STALL_SECONDS:g} s" if child.stalled else "crashed"
+                raise VideoError(f"{name}: the decoder {problem} on it. Copy or export it again.") from None
+            repeat(notes)
+            yield from items
+            if error is not None:
+                raise error if isinstance(error, KinetraceError) else VideoError(f"{name}: {error}")
+    finally:
+        _idle.append(child) if sound else child.end()
+
+
+def _once(work: Callable[..., Item], *arguments: object) -> Generator[Item, None, None]:
+    yield work(*arguments)
+
+
+def called(name: str, work: Callable[..., Item], *arguments: object) -> Item:
+    results: list[Item] = list(streamed(name, _once, work, *arguments))
+    return results[0]
+
+
+class _Pulse:
+    """In a child, where to send signs of life and when the last was sent."""
+
+    line: IO[bytes] | None = None
+    last = 0.0
+
+
+def alive() -> None:
+    """Work that gives no item for a long time calls this as it gets on."""
+    if _Pulse.line is not None and time.monotonic() - _Pulse.last > WATCH_SECONDS:
+        _send(None)
+
+
+def _send(answer: object) -> None:
+    assert _Pulse.line is not None
+    _Pulse.line.write(pickle.dumps(answer, protocol=5))
+    _Pulse.line.flush()
+    _Pulse.last = time.monotonic()
+
+
+def _batch(items: Generator[Any, None, None]) -> tuple[list[Any], bool, Exception | str | None]:
+    """Some items, whether more follow, and any error."""
+    batch, size = [], 0
+    try:
+        for item in items:
+            batch.append(item)
+            if (size := size + getattr(item, "nbytes", 0)) > BATCH_BYTES - size / len(batch):
+                return batch, True, None
+    except KinetraceError as error:
+        return batch, False, error
+    except Exception as error:  # Whatever a strange file makes the decoder raise costs only that file.
+        return batch, False, f"it cannot be decoded ({type(error).__name__}: {error}). Copy or export it again."
+    return batch, False, None
+
+
+def serve() -> None:
+    """The child's loop. A message is new work, or True for more of the present work."""
+    _Pulse.line = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    logging.getLogger("kinetrace").addHandler(logging.NullHandler())
+    if sys.platform == "linux":
+        import fcntl
+
+        with suppress(OSError):
+            fcntl.fcntl(_Pulse.line, fcntl.F_SETPIPE_SZ, 2**20)
+    import kinetrace.video.framing  # noqa: F401 - ahead of the first work
+
+    with suppress(EOFError, OSError, pickle.UnpicklingError, SystemExit):
+        message = pickle.load(sys.stdin.buffer)
+        while True:
+            folder, work, arguments = message
+            os.chdir(folder)
+            message = True
+            with closing(work(*arguments)) as items:
+                while message is True:
+                    with noted() as notes:
+                        batch, more, error = _batch(items)
+                    _send((batch, notes, more, error))
+                    message = pickle.load(sys.stdin.buffer)
+    os._exit(0)
