@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -29,6 +30,14 @@ def parser_for(description: str) -> argparse.ArgumentParser:
 def frames_of(path: Path, layout: str = "gray") -> list[np.ndarray]:
     with av.open(path, metadata_errors="ignore") as container:
         return [frame.to_ndarray(format=layout) for frame in container.decode(video=0)]
+
+
+def divided(paths, tested, folder):
+    """Copies the clips that are not `tested` into a folder per class."""
+    for path in set(paths) - set(tested):
+        (folder / path.parent.name).mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(path, folder / path.parent.name / path.name)
+    return folder
 
 
 def frame_count(paths: list[Path]) -> int:
@@ -69,9 +78,13 @@ class Run:
 
 
 def run(*command: object, yardstick: Yardstick | None = None, **environment: str) -> Run:
-    """Time a command and sample its whole process tree's memory, and the yardstick twice a second."""
+    """Time a command and sample its whole process tree's memory, and the yardstick twice a second.
+
+    It starts with an empty cache, unless it is given one.
+    """
     before, start, peak, polls = os.times(), time.perf_counter(), 0, 0
-    with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
+    with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors, tempfile.TemporaryDirectory() as cache:
+        environment.setdefault("KINETRACE_CACHE", cache)
         process = psutil.Popen(list(map(str, command)), stdout=output, stderr=errors, env=os.environ | environment)
         tree = [process]
         while process.poll() is None:
@@ -91,6 +104,11 @@ def run(*command: object, yardstick: Yardstick | None = None, **environment: str
             raise subprocess.CalledProcessError(process.returncode, process.args)
         cpu = after.children_user + after.children_system - before.children_user - before.children_system
         return Run(wall, cpu, peak / 1e6, output.read(1 << 26).decode(errors="replace"))
+
+
+def cpu_seconds() -> float:
+    """Of this process and of those that decode for it."""
+    return time.process_time() + sum(sum(child.cpu_times()[:2]) for child in psutil.Process().children())
 
 
 def report(what: str, result: str) -> None:

@@ -10,7 +10,7 @@ import av
 import cv2
 import numpy as np
 import psutil
-from common import KINETRACE, Yardstick, frame_count, frames_of, parser_for, per_frame, report, run
+from common import KINETRACE, Yardstick, cpu_seconds, frame_count, frames_of, parser_for, per_frame, report, run
 
 import kinetrace
 from kinetrace.video.writer import write_video
@@ -54,9 +54,9 @@ def detecting(data, work, model, yardstick):
     reel(clips, short, 360)
     one = run(*KINETRACE, "detect", model, short, "--json", "--jobs", 1, yardstick=yardstick)
     report("detect, six minutes of 320x240, one core", per_frame(one.cpu, frame_count([short]), yardstick.take()))
-    start = time.process_time()
-    kinetrace.load(model).detect(short, jobs=1)
-    seconds = time.process_time() - start
+    start = cpu_seconds()
+    kinetrace.load(model).detect(short, jobs=1, cache=False)
+    seconds = cpu_seconds() - start
     yardstick.sample(40)
     report("  Model.detect", per_frame(seconds, frame_count([short]), yardstick.take()))
     two = run(*KINETRACE, "detect", model, short, "--json", "--jobs", 2)
@@ -70,14 +70,14 @@ def detecting(data, work, model, yardstick):
 def large(data, work, model, yardstick):
     path, loaded = work / "1080p.mp4", kinetrace.load(model)
     reel(recoded(sorted(data.glob("ucf10/Ba*/*_g12_c01.*")), work / "1080p", (1920, 1080)), path, 30)
-    loaded.detect(next(data.glob("ucf10/*/*")))
-    marks = [time.process_time()]
+    loaded.detect(next(data.glob("ucf10/*/*")), cache=False)
+    marks = [cpu_seconds()]
     with av.open(path) as container:
         container.streams.video[0].thread_count = 1
         frames = sum(1 for _ in container.decode(video=0))
-    marks.append(time.process_time())
-    loaded.detect(path, jobs=1)
-    marks.append(time.process_time())
+    marks.append(cpu_seconds())
+    loaded.detect(path, jobs=1, cache=False)
+    marks.append(cpu_seconds())
     yardstick.sample(40)
     unit = yardstick.take()
     for name, seconds in zip(["Decoding 1080p", "Model.detect on it"], np.diff(marks), strict=True):

@@ -1,9 +1,8 @@
 """CPU time of feature extraction per source frame, decoding included, through the API and the command line."""
 
 import tempfile
-import time
 
-from common import KINETRACE, Yardstick, frame_count, parser_for, per_frame, report, run
+from common import KINETRACE, Yardstick, cpu_seconds, frame_count, parser_for, per_frame, report, run
 
 import kinetrace
 
@@ -12,9 +11,9 @@ def through_api(paths, yardstick, **settings):
     seconds = 0.0
     for path in paths:
         yardstick.sample(max(1, 100 // len(paths)))
-        start = time.process_time()
+        start = cpu_seconds()
         kinetrace.extract(path, jobs=1, **settings)
-        seconds += time.process_time() - start
+        seconds += cpu_seconds() - start
     return seconds
 
 
@@ -43,9 +42,9 @@ def main():
         start_up = min(run("sh", "-c", '"$0" -h || true', arguments.peer).cpu for _ in range(3))
         for path in paths:
             theirs += run(arguments.peer, path).cpu - start_up
-            start = time.process_time()
+            start = cpu_seconds()
             kinetrace.extract(path, jobs=1)
-            ours += time.process_time() - start
+            ours += cpu_seconds() - start
             yardstick.sample(3)
         report("The peer, 20 clips of ucf10", per_frame(theirs, frame_count(paths), yardstick.take()))
         report("kinetrace.extract on the same clips", f"{theirs / ours:.0f} times its speed")

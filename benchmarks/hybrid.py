@@ -6,7 +6,7 @@ import timeit
 from pathlib import Path
 
 import numpy as np
-from common import KINETRACE, Yardstick, frame_count, parser_for, per_frame, report, run
+from common import KINETRACE, Yardstick, cpu_seconds, frame_count, parser_for, per_frame, report, run
 from extraction import through_api
 
 import kinetrace
@@ -85,10 +85,10 @@ def main():
         report("kinetrace predict, hybrid", per_frame(result.cpu, frames, yardstick.take()))
         loaded = kinetrace.load(model)
         word_search(loaded, paths)
-        start = time.process_time()
+        start = cpu_seconds()
         for path in paths:
             loaded.predict(path, jobs=1)
-        seconds = time.process_time() - start
+        seconds = cpu_seconds() - start
         yardstick.sample(40)
         report("Model.predict, hybrid", per_frame(seconds, frames, yardstick.take()))
         hcrf()

@@ -20,9 +20,10 @@ from kinetrace.features import histograms, pyramid
 from kinetrace.features.flow import FlowStream
 from kinetrace.features.histograms import BINS, CELL, HOF, HOG, KNEES, MBHX
 from kinetrace.recognizer.analysis import Part
+from kinetrace.recognizer.clip_classifier import clip_vectors
 from kinetrace.recognizer.options import Options
 from kinetrace.recognizer.training import Trainer
-from kinetrace.runtime.workers import Workers
+from kinetrace.runtime.workers import Workers, working
 from kinetrace.video.reader import read_frames
 from kinetrace.video.view import View
 
@@ -151,8 +152,8 @@ def timing(grouping, axes):
 
 
 def trained_folds(grouping, options):
-    plan, workers = split(grouping, None, 0), Workers()
-    with Trainer(options, workers) as trainer:
+    plan = split(grouping, None, 0)
+    with working(cache=True) as workers, Trainer(options, workers) as trainer:
         for fold in range(plan.folds.max() + 1):
             model = trainer.on_clips(
                 [clip for clip, at in zip(grouping.examples, plan.folds, strict=True) if at != fold], detecting=False
@@ -175,11 +176,7 @@ def descriptors(grouping, axes):
         )
         for model, corpus, tested in trained_folds(grouping, options):
             encoder = model.encoder
-
-            def encoded(clip, encoder=encoder, corpus=corpus):
-                return encoder.vector(sum(encoder.statistics(chunk.descriptors) for chunk in corpus.chunks(clip.video)))
-
-            vectors = np.array(list(workers.map(encoded, clips)))
+            vectors = clip_vectors(encoder, corpus, [clip.video for clip in clips], "")
             parts = np.hsplit(vectors, np.cumsum([channel.statistics_length + 1 for channel in encoder.channels])[:-1])
             for name, part in zip(
                 [*(channel.name for channel in encoder.channels), "all"], [*parts, vectors], strict=True
@@ -204,7 +201,7 @@ def sequences(grouping, axes):
         for model, corpus, tested in trained_folds(grouping, Options(method, settings={"hcrf": True})):
             mean = replace(model, classifier=replace(model.classifier, vote=replace(model.classifier.vote, hcrf=None)))
             for clip in (clip for clip, own in zip(grouping.examples, tested, strict=True) if own):
-                totals = model.totals(corpus.chunks(clip.video))
+                [totals] = corpus.per_video(model.totals, [clip.video])
                 right.append([each.judge("", totals).label == clip.label for each in (model, mean)])
         shares |= zip([f"{method}, HCRF", f"{method}, mean"], np.mean(right, axis=0), strict=True)
     shares["motion, whole clip"] = cross_validate_clips(grouping, None, Options(), Workers()).accuracy

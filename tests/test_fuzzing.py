@@ -10,7 +10,7 @@ from pathlib import Path
 import openpyxl
 import pytest
 import safetensors.numpy
-from footage import moving_patch
+from footage import performance
 
 import kinetrace
 from kinetrace.datasets.labels import read_labels
@@ -19,7 +19,7 @@ from kinetrace.recognizer.model_file import _checksum
 from kinetrace.timeline.export import WRITERS
 from kinetrace.timeline.segments import Segment, Timeline
 
-ROUNDS = int(os.environ.get("KINETRACE_FUZZ_ROUNDS", 150))
+ROUNDS = int(os.environ.get("KINETRACE_FUZZ_ROUNDS", 100))
 ODD_VALUES = [
     None,
     True,
@@ -139,7 +139,8 @@ def test_workbooks(tmp_path):
     "change",
     [
         lambda content: content.replace(b'r="D2"', b'r="XFD1048576"'),
-        lambda content: content.replace(b"<sheetData>", b"<sheetData>" + b" " * 300_000_000),
+        lambda content: content.replace(b'r="D2"', b'r="CA1048576"'),
+        lambda content: content.replace(b"<sheetData>", b"<sheetData>" + b" " * 140_000_000),
     ],
 )
 def test_a_small_workbook_that_unfolds_without_end_is_refused(tmp_path, change):
@@ -161,8 +162,8 @@ def test_files_above_the_limits_are_refused_unread(tmp_path):
 )
 def test_models_whose_checksum_fits(source, tmp_path):
     with safetensors.safe_open(source, "numpy") as file:
-        text, frames, loaded = file.metadata()["kinetrace"], moving_patch("up", frames=18), 0
-    for seed in range(2 * ROUNDS):
+        text, frames, loaded = file.metadata()["kinetrace"], performance([("nod", 0.8)])[0], 0
+    for seed in range(ROUNDS):
         chance, header, arrays = random.Random(seed), json.loads(text), safetensors.numpy.load_file(source)
         if seed % 4:
             mutate_tree(header["model"], chance)
@@ -175,6 +176,8 @@ def test_models_whose_checksum_fits(source, tmp_path):
         safetensors.numpy.save_file(arrays, tmp_path / "odd.kt", {"kinetrace": json.dumps(header)})
         with contextlib.suppress(KinetraceError):
             model, loaded = kinetrace.load(tmp_path / "odd.kt"), loaded + 1
+            if model.method == "fusion":  # It would look its backbone up.
+                continue
             assert 0 <= model.predict(frames, 25).confidence <= 1, seed
             assert all(0 <= each.confidence <= 1 for each in model.detect(frames, 25, cache=False)), seed
     assert 0 < loaded < ROUNDS

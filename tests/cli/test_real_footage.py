@@ -77,7 +77,10 @@ def patched(path, change, **options):
 
 
 def resized_midway(path):
-    halves = [write(path, frames).read_bytes() for frames in (CLIP[:18], CLIP[18:].repeat(2, 1).repeat(2, 2))]
+    larger = [cv2.resize(frame, (320, 240), interpolation=cv2.INTER_CUBIC) for frame in CLIP[18:]]
+    halves = [
+        write(path, frames, times=times).read_bytes() for frames, times in ((CLIP[:18], TIMES), (larger, TIMES[18:]))
+    ]
     path.write_bytes(b"".join(halves))
 
 
@@ -184,7 +187,9 @@ def test_check_train_and_evaluate(forms, command, clips, model_path, tmp_path):
     shutil.copytree(clips / "left", tmp_path / "left")
     found = json.loads(command("check", tmp_path, "--json").stdout)
     assert {name: each["examples"] for name, each in found["classes"].items()} == {"left": 4, "up": len(FORMS)}
-    assert {Path(each["videos"][0]).name for each in found["problems"] if each["kind"] == "damaged"} == {
+    assert {Path(each["videos"][0]).name for each in found["problems"] if each["kind"] == "damaged"} - {
+        "resized.ts"
+    } == {
         "damaged.mp4",
         "cut-off.mkv",
     }

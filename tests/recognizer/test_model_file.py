@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import safetensors.numpy
-from footage import moving_patch
+from footage import moving_patch, performance
 
 import kinetrace
 from kinetrace.errors import ModelError
@@ -72,3 +72,22 @@ def test_stored_models_keep_their_answers(method, confidence):
     frames = moving_patch("up", 777)
     assert model.predict(frames, 25).probabilities["up"] == pytest.approx(confidence, abs=0.03)
     assert (model.classes, model.timings[0].shortest_event) == (["left", "up"], 0.6)
+
+
+@pytest.mark.parametrize(
+    ("method", "confidence"), [("spectral", 0.934), ("spectral-paper", 0.923), ("inception", 0.892)]
+)
+def test_stored_models_of_nodding_and_shaking_keep_their_answers(method, confidence):
+    model = kinetrace.load(Path(__file__).parent / "stored" / f"{method}-format-1.safetensors")
+    assert model.predict(performance([("nod", 2)], 77)[0], 25).probabilities["nod"] == pytest.approx(
+        confidence, abs=0.03
+    )
+
+
+def test_a_stored_fusion_model_opens_without_its_backbone():
+    model = kinetrace.load(Path(__file__).parent / "stored" / "fusion-format-1.safetensors")
+    assert (model.classes, model.analysis.network.source, model.encoder.network.length) == (
+        ["nod", "shake"],
+        "facebook/dinov2-small",
+        384,
+    )

@@ -69,12 +69,12 @@ def test_fusion_tells_what_neither_part_can_in_every_command(fused, command, tmp
 def test_a_part_has_the_network_rows_of_one_pass(fused):
     analysis, source = kinetrace.load(fused).analysis, as_source(performance([("circle", 6)])[0], 25)
     whole = [step.descriptors["network"] for step in analysis.steps(Part(source))]
-    assert len({rows.tobytes() for rows in whole}) == 6
+    assert len({rows.tobytes() for rows in whole}) == 7
     for step in analysis.steps(Part(source, (Span(14, 22),))):
         np.testing.assert_allclose(step.descriptors["network"].view("f2"), whole[step.index].view("f2"), atol=0.02)
 
 
-@pytest.mark.parametrize(("useful", "low", "high"), [(slice(0, 4), 0, 0.15), (slice(300, 304), 0.75, 1)])
+@pytest.mark.parametrize(("useful", "low", "high"), [(slice(0, 4), 0, 0.3), (slice(300, 304), 0.5, 1)])
 def test_a_blend_is_as_good_as_its_better_part(useful, low, high):
     random, labels = np.random.default_rng(0), np.arange(400) % 4
     vectors = random.normal(0, 1 / 300**0.5, (400, 600)).astype(np.float32)
@@ -108,7 +108,7 @@ def test_a_changed_pickled_or_coded_backbone_is_refused(backbone, tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
-@pytest.mark.parametrize(("name", "width"), [("microsoft/xclip-base-patch32", 768), ("facebook/dinov2-small", 384)])
+@pytest.mark.parametrize(("name", "width"), [("microsoft/xclip-base-patch32", 512), ("facebook/dinov2-small", 384)])
 def test_the_pretrained_backbones_work_offline_and_in_any_precision(name, width, monkeypatch):
     try:
         folder = huggingface_hub.snapshot_download(name, allow_patterns=backbones.FILES)

@@ -119,8 +119,13 @@ def test_reviewing_and_training_on_what_was_saved(page, command, detector_path, 
     spans = [(each["start"], each["end"]) for each in found]
     gap = (spans[0][1], spans[1][0])
     assert saved(page, tmp_path / "labels.csv") == [
-        (*spans[0], "shake"), (*spans[0], "watched"), (*gap, "watched"), (*spans[1], "spin"), (*spans[1], "watched"), (*spans[2], "watched"),
-    ]  # fmt: skip
+        (*spans[0], "shake"),
+        (*spans[0], "watched"),
+        (*gap, "watched"),
+        (*spans[1], "spin"),
+        (*spans[1], "watched"),
+        (*spans[2], "watched"),
+    ]
     model = kinetrace.train(video.parent, labels=tmp_path / "labels.csv")
     assert [(each.name, each.examples) for each in model.actions] == [("shake", 1), ("spin", 1)]
     assert model.time_used.background == pytest.approx(4, abs=0.6)

@@ -23,7 +23,8 @@ def test_only_new_content_is_extracted_and_the_model_is_the_same(clips, tmp_path
     folder, cache, model = shutil.copytree(clips, tmp_path / "clips"), tmp_path / "cache", tmp_path / "model.kt"
     plain = trained(folder, model, cache=False)
     assert (trained(folder, model, cache=cache), len(extractions)) == (plain, 24)
-    assert (trained(folder.rename(moved := tmp_path / "moved"), model, cache=cache), len(extractions)) == (plain, 24)
+    moved = folder.rename(tmp_path / "moved")
+    assert (trained(moved, model, cache=cache), len(extractions)) == (plain, 24)
     write(moved / "up" / "a0.mp4", moving_patch("up", 901))
     write(moved / "up" / "new.mp4", moving_patch("up", 902))
     trained(moved, model, cache=cache)
@@ -43,10 +44,10 @@ def test_damaged_and_swapped_entries_are_made_again(clips, tmp_path):
 
 
 def test_a_cache_that_is_too_small_stays_so_and_nothing_is_extracted_twice(clips, tmp_path, monkeypatch, extractions):
-    monkeypatch.setenv("KINETRACE_CACHE_GB", "0.0003")
+    monkeypatch.setenv("KINETRACE_CACHE_GB", "0.003")
     for stride in (5, 4):
         trained(clips, tmp_path / "model.kt", cache=tmp_path / "cache", stride=stride)
-        assert 150_000 < sum(entry.stat().st_size for entry in (tmp_path / "cache").iterdir()) <= 300_000
+        assert 1_500_000 < sum(entry.stat().st_size for entry in (tmp_path / "cache").iterdir()) <= 3_000_000
     assert len(extractions) == 24
 
 

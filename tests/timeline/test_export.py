@@ -62,7 +62,7 @@ def test_summary_by_hand():
 def test_clips_hold_the_right_frames_upright_and_stay_in_their_folder(tmp_path):
     frames = np.arange(100, dtype=np.uint8)[:, None, None] * np.full((1, 32, 48), 2, np.uint8)
     video = VideoFile(write(tmp_path / "v.mp4", frames, 10, rotation=90, options={"g": "7"}))
-    save_clips(tmp_path / "clips", [(video, timeline(video.path))], Workers(1))
+    save_clips(tmp_path / "clips", [(video, timeline(video.path))], [video.path], Workers(1))
     assert len(list((tmp_path / "clips").glob("*/*.mp4"))) == len(list(tmp_path.rglob("*.mp4"))) - 1 == 6
     [path] = (tmp_path / "clips").glob("*/v_00002.25s.mp4")
     pictures = list(VideoFile(path).pictures())

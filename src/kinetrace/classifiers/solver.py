@@ -11,6 +11,7 @@ from functools import cached_property, partial
 import numpy as np
 from numpy.typing import NDArray
 
+from kinetrace.errors import ModelError
 from kinetrace.runtime.arrays import Floats, Integers, Vectors
 from kinetrace.runtime.kernels import kernel
 from kinetrace.runtime.workers import Workers
@@ -71,6 +72,8 @@ class Machines:
                     -self.gamma * (np.square(inputs).sum(axis=1)[:, None] + squares - 2 * (inputs @ support.T))
                 )
             scores[start : start + SCORED_ROWS] = inputs @ self.weights.T + self.biases
+        if not np.isfinite(scores).all():
+            raise ModelError("The model gives scores that are not numbers. Train it again.")
         return scores
 
     def first(self, count: int) -> "Machines":

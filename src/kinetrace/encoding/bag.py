@@ -27,7 +27,7 @@ class BagChannel:
     vocabulary: Vocabulary
 
     def __post_init__(self) -> None:
-        if self.vocabulary.words.shape[1:] != self.projection.offset.shape:
+        if self.vocabulary.words.shape[1:] != self.projection.offset.shape or not 0 <= self.share <= 1:
             raise ValueError("the projection and the vocabulary do not fit together")
 
     @classmethod

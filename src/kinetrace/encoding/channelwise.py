@@ -9,6 +9,7 @@ from typing import ClassVar, Protocol, Self
 import numpy as np
 
 from kinetrace.encoding.encoder import Additive, Choices
+from kinetrace.errors import ModelError
 from kinetrace.runtime.arrays import Bytes, Doubles, Floats
 from kinetrace.runtime.channels import Channel, Descriptors, Sample
 from kinetrace.runtime.workers import Workers
@@ -56,6 +57,8 @@ class ChannelwiseEncoder(Additive):
 
     def statistics(self, descriptors: Descriptors) -> Doubles:
         """Sums that can be added over any stretch of time."""
+        if any(channel.kind not in descriptors for channel in self.channels):
+            raise ModelError("The model's vocabulary does not fit its features. Train it again.")
         return np.concatenate([channel.statistics(descriptors[channel.kind]) for channel in self.channels])
 
     @cached_property

@@ -93,6 +93,8 @@ class FisherChannel:
     def __post_init__(self) -> None:
         if self.mixture.means.shape[1:] != self.projection.offset.shape:
             raise ValueError("the projection and the mixture do not fit together")
+        if not (0 <= self.share <= 1 and 0 <= self.occupancy_share <= 1):
+            raise ValueError("a share is out of range")
 
     @classmethod
     def learn(

@@ -72,6 +72,8 @@ class Mixture:
             or self.weights.shape != self.means.shape[:1]
         ):
             raise ValueError("the mixture's arrays do not fit together")
+        if not min(self.weights.min(), self.variances.min()) > 0:
+            raise ValueError("the mixture's weights and variances must be positive")
 
     @cached_property
     def _coefficients(self) -> Floats:

@@ -79,7 +79,11 @@ class Vocabulary:
     centres: Floats
 
     def __post_init__(self) -> None:
-        if self.words.ndim != 2 or self.words.shape[1:] != self.centres.shape[1:] or not len(self.centres):
+        if (
+            self.words.ndim != 2
+            or self.words.shape[1:] != self.centres.shape[1:]
+            or not (self.centres.size and self.words.size)
+        ):
             raise ValueError("the words and their cells do not fit together")
 
     @classmethod

@@ -11,7 +11,7 @@ from kinetrace.runtime.arrays import Bytes, Floats
 from kinetrace.video.framing import Snapshots
 
 USUAL_BACKBONE = "microsoft/xclip-base-patch32"
-SNAPSHOTS_PER_REACH = 0.6
+SNAPSHOTS_PER_REACH = 0.75
 _loading = threading.Lock()
 
 

@@ -46,7 +46,7 @@ class Detector:
         expected = (len(self.smoother.states), 2 * len(self.still))
         if self.context is not None and self.context.hcrf.class_features.shape != expected:
             raise ValueError("the HCRF does not fit the detector")
-        if len(counts) > 1 or not 0 <= self.margin <= MOST_MARGIN:
+        if len(counts) > 1 or self.offsets.ndim != 1 or not 0 <= self.margin <= MOST_MARGIN:
             raise ValueError("the detector's parts do not fit together")
 
     def with_shortest(self, event: float | None, gap: float | None) -> Self:

@@ -23,6 +23,7 @@ from kinetrace.video.view import View
 FORMAT_VERSION = 1
 METADATA_KEY = "kinetrace"
 LARGEST_MODEL_BYTES, LARGEST_DESCRIPTION_BYTES = 4 * 2**30, 16 * 2**20
+LARGEST_NUMBER = 2**32
 SPARSE_SIZE = 2**20  # a larger array that is mostly zeros is stored as a mask and the other values
 
 Arrays = dict[str, NDArray[Any]]
@@ -56,6 +57,16 @@ def save(model: Model, path: Path) -> None:
         file.write(safetensors.numpy.save(arrays, {METADATA_KEY: json.dumps(header)}))
 
 
+def _number(text: str) -> float:
+    if not abs(number := float(text)) <= LARGEST_NUMBER:
+        raise ValueError("a number is out of range")
+    return number
+
+
+def _whole(text: str) -> int:
+    return int(_number(text))
+
+
 def _check_size(path: Path) -> None:
     with path.open("rb") as file:
         description = int.from_bytes(file.read(8), "little")
@@ -72,7 +83,9 @@ def load(path: Path) -> Model:
             raise ModelError(f"{path}: no such model file. Check the path, or make one with 'kinetrace train'.")
         _check_size(path)
         with safetensors.safe_open(path, framework="numpy") as file:
-            header = json.loads(file.metadata()[METADATA_KEY])
+            header = json.loads(
+                file.metadata()[METADATA_KEY], parse_float=_number, parse_int=_whole, parse_constant=_number
+            )
             if header["format"] > FORMAT_VERSION or header["model"]["method"] not in METHODS:
                 raise ModelError(
                     f"{path}: this model is damaged or from a newer kinetrace. Upgrade kinetrace, or train again."

@@ -38,13 +38,18 @@ class Placement(NamedTuple):
 
 @dataclass(frozen=True)
 class Snapshots:
-    """Asks for the whole view in colour, squeezed to `side` pixels square, in the middle of every `ticks` ticks."""
+    """Asks for a colour picture, `side` pixels square, in the middle of every `ticks` ticks.
+
+    They show in turn the view's middle square, undistorted, and the whole of it, squeezed.
+    """
 
     side: int
     ticks: int
 
-    def due(self, last_tick: int, tick: int) -> bool:
-        return last_tick >= 0 and (tick - self.ticks // 2) // self.ticks > (last_tick - self.ticks // 2) // self.ticks
+    def due(self, last_tick: int, tick: int) -> int | None:
+        """The number of the one that falls between two frames, if any does."""
+        before, number = ((each - self.ticks // 2) // self.ticks for each in (last_tick, tick))
+        return number if last_tick >= 0 and number > before else None
 
 
 class Frame(NamedTuple):
@@ -114,7 +119,10 @@ class _Framing:
         self._graph = filter_chain(frame, [*plane, *cropping, *scaling, *TURNS[turns]])
         if snapshots is not None:
             scaling = [("scale", f"{snapshots.side}:{snapshots.side}:flags=bicubic"), ("format", "rgb24")]
-            self._colour_graph = filter_chain(frame, [*cropping, *scaling, *TURNS[turns]])
+            middle = ("crop", f"w=round(iw*{min(1, height / width):f}):h=round(ih*{min(1, width / height):f}):exact=1")
+            self._colour_graphs = [
+                filter_chain(frame, [*cropping, *part, *scaling, *TURNS[turns]]) for part in ([middle], [])
+            ]
 
     def grey(self, frame: av.VideoFrame) -> Bytes:
         pixels = self._filtered(self._graph, frame)
@@ -124,8 +132,8 @@ class _Framing:
             return np.asarray(cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY), np.uint8)
         return pixels
 
-    def snapshot(self, frame: av.VideoFrame) -> Bytes:
-        return self._filtered(self._colour_graph, frame)
+    def snapshot(self, frame: av.VideoFrame, number: int) -> Bytes:
+        return self._filtered(self._colour_graphs[number % 2], frame)
 
     def _filtered(self, graph: Graph, frame: av.VideoFrame) -> Bytes:
         graph.vpush(frame)
@@ -148,13 +156,13 @@ class Framer:
             tick = self._last_tick + (1 if picture.time - self._last_time < LONGEST_STEP_SECONDS else GAP_TICKS)
         if tick <= self._last_tick:
             return None
-        in_colour = self._snapshots is not None and self._snapshots.due(self._last_tick, tick)
+        due = None if self._snapshots is None else self._snapshots.due(self._last_tick, tick)
         self._last_tick, self._last_time, framing = tick, picture.time, self._framing
         try:
             if framing is None or framing.layout != frame_layout(picture.frame):
                 shape = framing.shape if framing else None
                 framing = self._framing = _Framing(picture, self._view, self._name, shape, self._snapshots)
-            snapshot = framing.snapshot(picture.frame) if in_colour else None
+            snapshot = None if due is None else framing.snapshot(picture.frame, due)
             pixels = framing.grey(picture.frame)
         except av.FFmpegError as error:
             raise VideoError(

@@ -13,8 +13,8 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Generator
-from contextlib import closing, suppress
+from collections.abc import Callable, Generator, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any, TypeVar
 
@@ -150,6 +150,20 @@ def alive() -> None:
         _send(None)
 
 
+@contextmanager
+def memory_capped(room: int) -> Iterator[None]:
+    """For work in a child, which fails or dies if it asks for more than so many bytes. Only Linux enforces it."""
+    with ExitStack() as restoring:
+        if sys.platform == "linux":
+            import resource
+
+            soft, hard = resource.getrlimit(resource.RLIMIT_AS)
+            cap = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize() + room
+            resource.setrlimit(resource.RLIMIT_AS, (cap if soft == resource.RLIM_INFINITY else min(cap, soft), hard))
+            restoring.callback(resource.setrlimit, resource.RLIMIT_AS, (soft, hard))
+        yield
+
+
 def _send(answer: object) -> None:
     assert _Pulse.line is not None
     _Pulse.line.write(pickle.dumps(answer, protocol=5))
@@ -175,7 +189,8 @@ def _batch(items: Generator[Any, None, None]) -> tuple[list[Any], bool, Exceptio
 def serve() -> None:
     """The child's loop. A message is new work, or True for more of the present work."""
     _Pulse.line = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)
+    for output in (1, 2):  # A crashing library's last words would only confuse.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), output)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     logging.getLogger("kinetrace").addHandler(logging.NullHandler())

@@ -15,7 +15,8 @@ log = logging.getLogger("kinetrace")
 
 WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".ods"}
 ENDINGS = {*WORKBOOKS, ".csv", ".tsv", ".txt", ".json", ".eaf", ".vtt", ".srt"}
-LARGEST_FILE_BYTES = 64 * 2**20
+LARGEST_FILE_BYTES, MOST_LINES, MOST_SEPARATORS = 64 * 2**20, 2_000_000, 20_000_000
+LATEST_SECONDS = 1e12
 
 
 class _NotLabelsError(DataError):
@@ -38,6 +39,9 @@ def read_labels(paths: Sequence[Path], frame_rate: float | None = None) -> list[
                 log.warning("%s: not a label file, so it is left out.", file)
     if not rows:
         raise DataError(f"{', '.join(map(str, paths))}: no labels were found here. Check the path.")
+    for row in rows:
+        if not all(abs(time or 0) < LATEST_SECONDS for time in (row.start, row.end)):
+            raise DataError(f"{row.file}, {row.place}: its times cannot be those of a video. Mend them.")
     return rows
 
 
@@ -59,6 +63,8 @@ def _rows_of(path: Path, frame_rate: float | None) -> list[Row]:
     else:
         text = str(from_bytes(path.read_bytes(), threshold=2, cp_isolation=["utf_8", "utf_16", "cp1252"]).best() or "")
         text = text.replace("\r\n", "\n").replace("\r", "\n")
+        if text.count("\n") > MOST_LINES or sum(map(text.count, ",;\t|")) > MOST_SEPARATORS:
+            raise DataError(f"{path}: above the limit of {MOST_LINES:,} lines or {MOST_SEPARATORS:,} cells. Split it.")
         if text.lstrip().startswith("<"):
             return list(elan.eaf_rows(path))
         if text.lstrip().startswith(("{", "[")) and path.suffix.lower() not in {".csv", ".tsv"}:

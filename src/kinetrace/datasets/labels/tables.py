@@ -1,7 +1,6 @@
 """Finds the header in a table as people save it, and reads the plain and the Kinetics kind."""
 
 import csv
-import datetime
 import io
 import re
 from collections.abc import Iterable, Iterator
@@ -10,10 +9,11 @@ from itertools import islice
 from pathlib import Path
 
 from kinetrace.datasets.labels.rows import Row, names_after, seconds
+from kinetrace.datasets.labels.workbooks import sheets_of
 from kinetrace.errors import DataError
 from kinetrace.runtime.names import from_cell
 
-HEADER_SEARCH_ROWS = 200
+HEADER_SEARCH_ROWS, HEADER_SEARCH_COLUMNS = 200, 500
 # Each role's spellings, the most telling first, without case, punctuation or unit.
 SPELLINGS = {
     "video": "mediafilename mediafilepath mediafile youtubeid video videoname videofile videofilename videopath "
@@ -119,7 +119,7 @@ def _words(heading: str) -> list[str]:
 def _columns(header: list[str]) -> dict[str, int]:
     names = [
         "".join(word for word in _words(cell[:80]) if word not in {*UNITS, "in", "hh", "mm", "ss", "frames"})
-        for cell in header
+        for cell in header[:HEADER_SEARCH_COLUMNS]
     ]
     found = {
         role: [names.index(name) for name in spellings.split() if name in names]
@@ -161,29 +161,12 @@ def text_table(path: Path, text: str, frame_rate: float | None) -> Table | None:
 
 def workbook_tables(path: Path, frame_rate: float | None) -> list[Table]:
     """Every sheet that has a header."""
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    tables = []
-    try:
-        with CalamineWorkbook.from_path(str(path)) as book:
-            for name in book.sheet_names:
-                grid = [
-                    list(map(_as_text, cells))
-                    for cells in book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
-                ]
-                if (header := _header_in(grid)) is not None:
-                    tables.append(
-                        Table(path, f"sheet {name} " if len(book.sheet_names) > 1 else "", grid, header, frame_rate)
-                    )
-    except CalamineError as error:
-        raise DataError(f"{path}: not a readable spreadsheet ({error}). Save it again as XLSX or CSV.") from error
-    return tables
-
-
-def _as_text(cell: object) -> str:
-    if isinstance(cell, datetime.timedelta):
-        return f"{cell.total_seconds()} s"
-    return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else from_cell(str(cell).strip())
+    sheets = sheets_of(path)
+    return [
+        Table(path, f"sheet {name} " if len(sheets) > 1 else "", grid, header, frame_rate)
+        for name, grid in sheets.items()
+        if (header := _header_in(grid)) is not None
+    ]
 
 
 def plain_rows(table: Table) -> Iterator[Row]:

@@ -107,19 +107,19 @@ def resolved(name: str) -> Found:
         return Found(source, revision, _side(folder))
 
 
-def _vision_model(folder: Path, kind: torch.dtype) -> Any:
-    config = _vision_config(folder)
-    # X-CLIP's frames exchange a message in groups. Taken one by one they can be streamed, at no cost in accuracy.
-    config.num_frames = 1
-    loader: Any = transformers.XCLIPVisionModel if config.model_type == "xclip_vision_model" else transformers.AutoModel
-    model, report = loader.from_pretrained(
-        folder, config=config, dtype=kind, use_safetensors=True, trust_remote_code=False, output_loading_info=True
+def _vision_model(folder: Path) -> tuple[Any, Any]:
+    """The part that looks at pictures, and what projects its output. The weights of any other part stay unread."""
+    whole, report = transformers.AutoModel.from_pretrained(
+        folder, dtype=torch.float32, use_safetensors=True, trust_remote_code=False, output_loading_info=True
     )
+    model = getattr(whole, "vision_model", whole)
     if missing := [name for name in report["missing_keys"] if "pooler" not in name]:
         raise ValueError(f"its weights lack {missing[0]}")
     if report["missing_keys"]:  # A classifier's file has no pooler, and a random one would be new each time.
         model.pooler = None
-    return model.eval()
+    for layer in model.encoder.layers if whole.config.model_type == "xclip" else []:
+        layer.num_frames = 1  # Its frames exchange a message in groups. One by one they can be streamed.
+    return model.eval(), getattr(whole, "visual_projection", torch.nn.Identity())
 
 
 @lru_cache(maxsize=2)
@@ -130,7 +130,7 @@ def loaded(source: str, revision: str, device_name: str) -> Runner:
         if present != revision:
             raise ModelError(f"{source}: this backbone has changed since the training. Restore it, or train again.")
         kind = quickest_type(device) if device.type == "cpu" else torch.float32
-        model, stated = _vision_model(folder, kind).to(device), _preprocessing(folder)
+        (model, projection), stated = (part.to(device, kind) for part in _vision_model(folder)), _preprocessing(folder)
         mean, deviation = (
             255 * torch.tensor(stated.get(name, usual), device=device).reshape(-1, 1, 1)
             for name, usual in (("image_mean", IMAGENET_MEAN), ("image_std", IMAGENET_DEVIATION))
@@ -139,7 +139,7 @@ def loaded(source: str, revision: str, device_name: str) -> Runner:
         def forward(pictures: torch.Tensor) -> torch.Tensor:
             with mixed_precision(device):
                 outputs = model(pixel_values=((pictures.permute(0, 3, 1, 2) - mean) / deviation).to(kind))
-            pooled = outputs.get("pooler_output")
-            return torch.Tensor.flatten(outputs.last_hidden_state[:, 0] if pooled is None else pooled, 1)
+                pooled = outputs.get("pooler_output")
+                return torch.flatten(projection(outputs.last_hidden_state[:, 0] if pooled is None else pooled), 1)
 
         return Runner(forward, device)
