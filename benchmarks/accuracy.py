@@ -33,18 +33,21 @@ def main():
     parser.add_argument("--sets", nargs="+", default=["ucf10", "weizmann", "weizmann-wide", "kth"])
     parser.add_argument("--method", default="motion")
     parser.add_argument("--voting")
+    parser.add_argument("--backbone")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     for name in arguments.sets:
         folder = arguments.data / name
         if name == "weizmann-wide":
             folder = wide_shots(arguments.data / "weizmann", arguments.work / name)
-        scores = kinetrace.evaluate(folder, method=arguments.method, seed=arguments.seed, voting=arguments.voting)
+        scores = kinetrace.evaluate(
+            folder, method=arguments.method, seed=arguments.seed, voting=arguments.voting, backbone=arguments.backbone
+        )
         right, (low, high) = sum(clip.label == clip.truth for clip in scores.clips), scores.interval
         report(
             f"{name}, {scores.protocol.split(';')[0]}",
             f"{scores.accuracy:.1%} ({right} of {len(scores.clips)}; {low:.1%} to {high:.1%}), "
-            f"calibration error {scores.calibration_error:.3f}",
+            f"calibration error {scores.calibration_error:.3f}, equal error rate {scores.equal_error_rate:.1%}",
         )
 
 

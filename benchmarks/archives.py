@@ -109,7 +109,7 @@ def cache(data, work):
 
 
 def generated(folder, each):
-    """A hundred classes of one-second clips: a patch that swings at one of 10 angles and 10 tempos, never twice alike."""
+    """One-second clips, all different: a patch that swings at one of 10 angles and one of 10 tempos."""
 
     def clip(number):
         label, take = number % 100, number // 100

@@ -36,6 +36,14 @@ def main():
         result = run(*KINETRACE, "extract", *some, "-o", folder, "--jobs", 1, yardstick=yardstick)
     report("kinetrace extract, a fifth of ucf10, to .npz", per_frame(result.cpu, frame_count(some), yardstick.take()))
 
+    some = sorted(data.glob("ucf10/*/*_g1[01]_c01.*"))
+    kinetrace.extract(some[0], features="stip")
+    seconds = through_api(some, yardstick, features="stip")
+    report("kinetrace.extract, interest points", per_frame(seconds, frame_count(some), yardstick.take()))
+    with tempfile.TemporaryDirectory() as folder:
+        result = run(*KINETRACE, "extract", *some, "-o", folder, "--format", "stip", "--jobs", 1, yardstick=yardstick)
+    report("kinetrace extract, as the text of stip-2.0", per_frame(result.cpu, frame_count(some), yardstick.take()))
+
     if arguments.peer:
         ours = theirs = 0.0
         paths = sorted(data.glob("ucf10/*/*_g1[01]_c01.*"))

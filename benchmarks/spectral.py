@@ -125,7 +125,7 @@ class Experiment:
 
                 def vectors(rows, chosen, encode=encode, encoder=encoders[kind]):
                     return np.array(
-                        list(self.workers.map(lambda at: encode(encoder, rows[at]).astype(np.float16), chosen))
+                        list(self.workers.map(lambda one: encode(encoder, rows[one]).astype(np.float16), chosen))
                     )
 
                 labels = self.labels[training]

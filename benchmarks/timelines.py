@@ -67,6 +67,8 @@ def falls(data, work, recipe):
     falling = scores.per_class["falling"]
     report("falls, one subject out", scores_text(scores))
     report("  falling", f"{falling.found} of {falling.events} found, {falling.false_alarms} false alarms")
+    for name, own in scores.per_class.items():
+        report(f"  {name}", f"precision {own.precision or 0:.0%}, recall {own.recall or 0:.0%}")
 
 
 def unknown(data, work, recipe):

@@ -40,7 +40,9 @@ LEARNING = FEATURES | {
         str, metavar="NAME|DIR", help="fusion: a pretrained network.  [default: microsoft/xclip-base-patch32]"
     ),
     "width": _option(float, metavar="SHARE", help="inception: its channels; 1 is GoogLeNet's.  [default: 0.25]"),
-    "epochs": _option(int, metavar="N", help="inception: the passes over the examples.  [default: 40]"),
+    "epochs": _option(
+        int, metavar="N", help="inception: the passes over the examples.  [default: 30, or more if they are few]"
+    ),
 }
 RUNNING = {
     "jobs": _option(int, "--jobs", "-j", metavar="N", help="Threads to use.  [default: all cores]"),

@@ -28,6 +28,6 @@ def render_demo(folder: Path, workers: Workers) -> None:
 
     takes = [(actor, action) for actor in range(1, TRAINING_ACTORS + UNSEEN_ACTORS + 1) for action in ACTIONS]
     list(workers.map(render, takes, "Drawing figures"))
-    actor = Actor(TRAINING_ACTORS + 1)
+    actor = Actor(TRAINING_ACTORS + 2)
     scenes = (actor.perform(action, CLIP_SECONDS + number % 3 / 2) for number, action in enumerate(RECORDING))
     write_video(folder / "recording.mp4", chain.from_iterable(scenes), FRAME_RATE)

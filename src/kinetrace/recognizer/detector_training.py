@@ -51,6 +51,7 @@ def learn_detector(
 
     smoother, fair = Smoother(states_of(actions), timings), _learnable(actions, folds)
     sharpness, offsets = fit_log_odds(held_out[fair], actions[fair], lessons.weight[fair], smoother.members)
+    offsets[~actions[fair].any(axis=0)] = 0  # Seen only once, it has no held-out scores. Its own margin must do.
     own = (sharpness * held_out + offsets)[actions & fair[:, None] & (moving[:, None] | still)]
     if own.size:
         offsets -= max(0.0, float(np.quantile(own, unfamiliar_share)))

@@ -15,7 +15,7 @@ from kinetrace.runtime.cache import key_of
 from kinetrace.runtime.files import Spool, Spooled
 from kinetrace.runtime.workers import Workers
 
-WIDTH, EPOCHS = 0.25, 40
+WIDTH, EPOCHS, LEAST_STACKS_SEEN = 0.25, 30, 4000
 SPARE_FRAMES = 2
 MOST_STACKS_OF_CLIP = 16
 
@@ -63,7 +63,9 @@ def _trained(analysis: Analysis, takes: Sequence[Take], options: Options, worker
             f"in readable stretches of {analysis.reach_seconds:.1f} s or more."
         )
     stacks, labels, hashes = zip(*found, strict=True)
-    steps = math.ceil(options.given.get("epochs", EPOCHS) * len(stacks) / fitting.BATCH)
+    steps = math.ceil(
+        options.given.get("epochs", max(EPOCHS, LEAST_STACKS_SEEN / len(stacks))) * len(stacks) / fitting.BATCH
+    )
     key = key_of(stacking.key, hashes, labels, untrained, steps, options.seed)
     numbers = np.unique(labels, return_inverse=True)[1]
     weights = fitting.fitted(stacks, numbers, untrained.width, steps, options.seed, key, analysis.device, workers)

@@ -98,7 +98,10 @@ class Trainer:
                 lessons, timings, self._method, encoder, corpus, share, self._options.seed, self._workers
             )
         actions = [
-            _action(name, [corpus.evidence(clip.video) for clip in clips if clip.label == name]) for name in classes
+            _action(
+                name, [corpus.evidence(clip.video) for clip in clips if clip.label == name], self._method.still_share
+            )
+            for name in classes
         ]
         marks = self._fingerprints(clips) if detecting else []
         return Model(
@@ -190,9 +193,9 @@ def _long_enough(clip: Clip, corpus: Corpus) -> bool:
     return problem is None
 
 
-def _action(name: str, clips: list[Evidence]) -> Action:
+def _action(name: str, clips: list[Evidence], still_share: float) -> Action:
     # One still clip among moving ones is more likely a bad cut than what the action looks like.
-    still = sum(clip.still for clip in clips) >= min(len(clips), max(2, len(clips) / 4))
+    still = sum(clip.still for clip in clips) >= min(len(clips), max(2, still_share * len(clips)))
     return Action(name, len(clips), round(sum(clip.seconds for clip in clips), 3), still)
 
 

@@ -22,8 +22,8 @@ from kinetrace.video.writer import rate_of, video_writer
 LARGEST = (1920, 1920)
 INSTANT_SECONDS = 0.4  # to each side, so that it can be read
 # From strongly against to strongly for. Blue and orange stay apart with any colour blindness.
-SHADES = [(40, 130, 255), (150, 195, 255), (190, 190, 190), (255, 200, 110), (255, 120, 0)]
-SHADE_EDGES, MOST_PATHS, TAIL = (-0.6, -0.25, 0.25, 0.6), 70, 9
+SHADES = [(40, 130, 255), (150, 195, 255), (140, 140, 140), (255, 195, 60), (255, 90, 0)]
+SHADE_EDGES, MOST_PATHS, TAIL = (-0.6, -0.25, 0.25, 0.6), 90, 9
 
 
 class _Labels:
@@ -49,10 +49,9 @@ class _Trails:
         self._held: deque[tuple[dict[str, np.ndarray], np.ndarray]] = deque()
 
     def _hold(self, each: Credited) -> None:
-        strengths = np.abs(each.credits)
-        strongest = np.argsort(-strengths)[:MOST_PATHS]
-        shades = np.digitize(each.credits[strongest] / (np.quantile(strengths, 0.97) + 1e-12), SHADE_EDGES)
-        self._held.append(({name: values[strongest] for name, values in each.step.geometry.items()}, shades))
+        drawn = slice(None, None, 1 + len(each.credits) // MOST_PATHS)
+        shades = np.digitize(each.credits[drawn] / (np.quantile(np.abs(each.credits), 0.9) + 1e-12), SHADE_EDGES)
+        self._held.append(({name: values[drawn] for name, values in each.step.geometry.items()}, shades))
 
     def draw(self, picture: Bytes, time: float, zoom: float) -> None:
         while (not self._held or self._held[-1][0]["start"].min() <= time) and (each := next(self._coming, None)):

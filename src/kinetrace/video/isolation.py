@@ -33,7 +33,10 @@ START = "import sys; sys.path[:] = sys.argv[1:]; from kinetrace.video.isolation 
 class _Child:
     def __init__(self) -> None:
         command, pipe = [sys.executable, "-P", "-c", START, *sys.path], subprocess.PIPE
-        environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
+        environment = os.environ | {
+            "OPENBLAS_NUM_THREADS": "1",
+            "MALLOC_TOP_PAD_": str(2**23),
+        }  # Batches then reuse memory.
         # In a session of its own it does not see Ctrl-C. It ends when its input closes.
         self.process = subprocess.Popen(command, stdin=pipe, stdout=pipe, env=environment, start_new_session=True)
         self._silence: float | None = None

@@ -14,6 +14,10 @@ from kinetrace.video.isolation import streamed
 from kinetrace.video.sources import Source, VideoArray
 from kinetrace.video.view import View
 
+# Once glibc has freed a block this large, it keeps smaller ones for reuse. Getting each batch of frames and each
+# clip's buffers afresh from the system costs a tenth of the extraction.
+np.empty(12 * 2**20, np.uint8)
+
 
 @kernel
 def _stretch(pixels: Bytes) -> None:

@@ -4,13 +4,14 @@ function figure(each) {
     preview.classList.add("moving");
     preview.style.backgroundImage = `url(data:image/jpeg;base64,${each.strip})`;
   }
-  const place = each.span ? `, ${clock(each.span[0])} to ${clock(each.span[1])}` : "";
+  const place = each.span ? `${clock(each.span[0])} to ${clock(each.span[1])}` : "";
   const caption = make(
     "figcaption",
     {},
     make("b", {}, each.label === null ? "No label" : `${each.label} ${percent(each.confidence)}`),
     make("span", {}, `Truth: ${each.truth ?? "no action"}`),
-    make("span", { className: "soft", title: each.name }, each.name.split(/[\\/]/).pop() + place),
+    make("span", { className: "soft file", title: each.name }, each.name.split(/[\\/]/).pop()),
+    make("span", { className: "soft" }, place),
   );
   return make("figure", { tabIndex: 0 }, preview, caption);
 }
