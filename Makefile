@@ -1,6 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
+# Any build will do, and one for the CPU is far the smallest. Name your own with: make test TORCH=...
+TORCH ?= torch==2.13.0
+
 .PHONY: demo test
 
 demo: .venv/installed
@@ -10,7 +13,8 @@ test: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/pytest
+	$(BIN)/lint-imports
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 .venv/pyvenv.cfg:
 	$(PYTHON) -m venv .venv
@@ -20,5 +24,5 @@ test: .venv/installed-dev
 	@echo done > $@
 
 .venv/installed-dev: pyproject.toml | .venv/pyvenv.cfg
-	$(BIN)/python -m pip install --quiet --editable ".[dev]"
+	$(BIN)/python -m pip install --quiet --editable "$(TORCH)" ".[dev,deep,cluster]"
 	@echo done > $@

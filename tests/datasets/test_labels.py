@@ -302,3 +302,8 @@ def test_real_samples(name, count, last):
     rows = read_labels([SHARED / "label-samples" / name], 25)
     assert len(rows) == count
     assert last in (None, (rows[-1].videos[0], rows[-1].start, rows[-1].end))
+
+
+def test_a_row_of_units_and_a_row_of_totals_are_no_labels(tmp_path):
+    (tmp_path / "a.csv").write_text("video,start,end,label\n,(ms),[ms],\na.mp4,1500,2000,walk\nTotal,1500,2000,\n")
+    assert [(row.label, row.start, row.end) for row in read_labels([tmp_path / "a.csv"])] == [("walk", 1.5, 2)]

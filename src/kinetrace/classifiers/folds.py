@@ -24,11 +24,14 @@ def folds_by_class(labels: Integers, folds: int, seed: int) -> Integers:
     return assigned
 
 
-def learnable_when_held_out(labels: Integers, folds: Integers) -> Mask:
-    """Which examples have another of their class outside their own fold."""
-    counts = np.zeros((folds.max() + 1, labels.max() + 1), np.int64)
-    np.add.at(counts, (folds, labels), 1)
-    return np.asarray(counts[folds, labels] < counts.sum(axis=0)[labels])
+def learnable_when_held_out(labels: Integers | Mask, folds: Integers) -> Mask:
+    """Which examples show only classes that also occur outside their own fold.
+
+    `labels` are a class for each example, or a row that marks any number of them.
+    """
+    shown = labels[:, None] == np.arange(labels.max() + 1) if labels.ndim == 1 else labels.astype(bool)
+    elsewhere = np.array([shown[folds != fold].any(axis=0) for fold in range(folds.max() + 1)])
+    return np.asarray(~(shown & ~elsewhere[folds]).any(axis=1))
 
 
 def calibration_folds(labels: Integers, groups: Sequence[str] | None, seed: int) -> Integers:

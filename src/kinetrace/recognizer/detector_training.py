@@ -3,7 +3,7 @@
 import numpy as np
 
 from kinetrace.classifiers.calibration import fit_log_odds
-from kinetrace.classifiers.folds import CALIBRATION_FOLDS, folds_by_class, folds_by_group
+from kinetrace.classifiers.folds import CALIBRATION_FOLDS, folds_by_class, folds_by_group, learnable_when_held_out
 from kinetrace.classifiers.svm import solve_with_folds
 from kinetrace.encoding.encoder import Encoder, encoded
 from kinetrace.recognizer.context import Context
@@ -12,7 +12,7 @@ from kinetrace.recognizer.detector import Detector
 from kinetrace.recognizer.evidence import LEAST_MOTION_ROWS
 from kinetrace.recognizer.lessons import Lessons, states_of
 from kinetrace.recognizer.methods import Method
-from kinetrace.runtime.arrays import Integers, Mask, Vectors
+from kinetrace.runtime.arrays import Integers, Vectors
 from kinetrace.runtime.channels import Descriptors
 from kinetrace.runtime.workers import Workers
 from kinetrace.timeline.smoothing import Smoother, Timing
@@ -49,7 +49,7 @@ def learn_detector(
     folds = _folds(lessons, seed)
     machines, held_out = solve_with_folds(vectors, signs, costs, folds, workers, method.kernel_for(encoder))
 
-    smoother, fair = Smoother(states_of(actions), timings), _learnable(actions, folds)
+    smoother, fair = Smoother(states_of(actions), timings), learnable_when_held_out(actions, folds)
     sharpness, offsets = fit_log_odds(held_out[fair], actions[fair], lessons.weight[fair], smoother.members)
     offsets[~actions[fair].any(axis=0)] = 0  # Seen only once, it has no held-out scores. Its own margin must do.
     own = (sharpness * held_out + offsets)[actions & fair[:, None] & (moving[:, None] | still)]
@@ -67,17 +67,11 @@ def learn_detector(
     return Detector(lessons.margin, machines, sharpness, offsets, still.tolist(), smoother, context)
 
 
-def _learnable(actions: Mask, folds: Integers) -> Mask:
-    """Which windows show only actions that also occur outside their own fold."""
-    elsewhere = np.array([actions[folds != fold].any(axis=0) for fold in range(folds.max() + 1)])
-    return np.asarray(~(actions & ~elsewhere[folds]).any(axis=1))
-
-
 def _folds(lessons: Lessons, seed: int) -> Integers:
     """Neighbouring windows share frames, so they are held out together: by group or video, or else in pieces."""
     names = [recording.group or str(recording.path) for recording in lessons.recordings]
     folds = folds_by_group([names[video] for video in lessons.video], CALIBRATION_FOLDS)
-    if _learnable(lessons.actions, folds)[lessons.actions.any(axis=1)].mean() > 0.7:
+    if learnable_when_held_out(lessons.actions, folds)[lessons.actions.any(axis=1)].mean() > 0.7:
         return folds
     _, firsts, piece = np.unique(lessons.piece, return_index=True, return_inverse=True)
     first_action = np.c_[lessons.actions[firsts], np.ones(len(firsts))].argmax(axis=1)

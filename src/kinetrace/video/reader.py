@@ -15,7 +15,7 @@ from kinetrace.video.sources import Source, VideoArray
 from kinetrace.video.view import View
 
 # Once glibc has freed a block this large, it keeps smaller ones for reuse. Getting each batch of frames and each
-# clip's buffers afresh from the system costs a tenth of the extraction.
+# clip's buffers afresh from the system costs some twenty page faults a frame.
 np.empty(12 * 2**20, np.uint8)
 
 

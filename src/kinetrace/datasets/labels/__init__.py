@@ -83,6 +83,6 @@ def _rows_of(path: Path, frame_rate: float | None) -> list[Row]:
         found = [table] if table else []
     if not found:
         raise _NotLabelsError(
-            f"{path}: not a known label format. A table needs a header such as video,start,end,label."
+            f"{path}: not a known label format. A table needs a header with 'label' and with 'video' or 'start'."
         )
     return [row for table in found for row in (boris.boris_rows if boris.is_boris(table) else tables.plain_rows)(table)]

@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, zip_longest
 from pathlib import Path
 
 from kinetrace.datasets.labels.rows import Row, names_after, seconds
@@ -44,6 +44,8 @@ UNITS = {
     "min": 60,
     "minutes": 60,
 }
+UNIT_WORDS = ("in", "hh", "mm", "ss", "frames")
+SUMS = re.compile(r"(grand |sub)?totals?:?|sum:?|mean:?|average:?", re.IGNORECASE)
 MISSING = {"", "na", "n/a", "nan", "-"}
 
 
@@ -94,7 +96,10 @@ class Table:
         self.path, self.sheet, self.preamble, self.header = path, sheet, grid[:header], grid[header]
         self._body = list(enumerate(grid[header + 1 :], header + 2))
         self.columns = _columns(self.header)
-        self.units = {role: _unit(self.header[column], frame_rate) for role, column in self.columns.items()}
+        headings = self.header
+        if self._body and _is_units(self._body[0][1]):
+            headings = [" ".join(pair) for pair in zip_longest(headings, self._body.pop(0)[1], fillvalue="")]
+        self.units = {role: _unit(headings[column], frame_rate) for role, column in self.columns.items()}
         self.decimal_points = False
         times = (record[role] for record in self.records() for role in ("start", "end", "time"))
         self.decimal_points = any(re.fullmatch(r"[\d,]+\.\d+", time) for time in times)
@@ -108,7 +113,8 @@ class Table:
                     raise DataError(
                         f"{record.where}: it has more cells than the header. Quote values that hold the separator."
                     )
-                if any(by_role.values()):
+                is_sum = not record["label"] and SUMS.fullmatch(next(filter(None, cells)))
+                if any(by_role.values()) and not is_sum:
                     yield record
 
 
@@ -116,9 +122,15 @@ def _words(heading: str) -> list[str]:
     return re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading).lower())
 
 
+def _is_units(cells: list[str]) -> bool:
+    """A second row of headings, such as "(s)" or "hh:mm:ss"."""
+    words = {word for cell in cells for word in _words(cell)}
+    return bool(words) and words <= {*UNITS, *UNIT_WORDS, "frame"} and not re.search(r"\d", "".join(cells))
+
+
 def _columns(header: list[str]) -> dict[str, int]:
     names = [
-        "".join(word for word in _words(cell[:80]) if word not in {*UNITS, "in", "hh", "mm", "ss", "frames"})
+        "".join(word for word in _words(cell[:80]) if word not in {*UNITS, *UNIT_WORDS})
         for cell in header[:HEADER_SEARCH_COLUMNS]
     ]
     found = {
