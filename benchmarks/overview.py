@@ -74,7 +74,11 @@ def methods(made, scratch, arguments):
 
                 def call(model=model, path=path, command=command):
                     paths = sorted(path.glob("*/*")) or [path]
-                    return model.detect(path, cache=False) if command == "detect" else list(map(model.predict, paths))
+                    return (
+                        model.detect(path, cache=False)
+                        if command == "detect"
+                        else model.predict_all(paths, cache=False)
+                    )
 
                 compare(
                     f"{command} {method}, {size}",

@@ -50,7 +50,8 @@ def files(tmp_path_factory, model_path):
 def test_the_examples_run_and_the_links_lead_somewhere(page, files, command, tmp_path, monkeypatch):
     text = page.read_text()
     for target, heading in re.findall(r"\]\((?!https)([^)#]*)#?([^)]*)\)", text):
-        assert (linked := page.parent / target if target else page).exists()
+        linked = page.parent / target if target else page
+        assert linked.exists()
         if heading:
             titles = re.findall(r"^#+ (.*)", linked.read_text(), re.MULTILINE)
             assert heading in [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles]

@@ -99,3 +99,10 @@ def test_real_actions_of_a_new_actor_are_recognised(tmp_path):
             shutil.copy(path, tmp_path / path.parent.name)
     model = kinetrace.train(tmp_path)
     assert sum(model.predict(path).label == path.parent.name for path in paths if "moshe" in path.name) >= 9
+
+
+def test_many_clips_get_the_answers_of_one_at_a_time(model, clips, tmp_path):
+    paths = sorted(clips.glob("*/a0.mp4"))
+    *good, bad = model.predict_all([*paths, tmp_path / "gone.mp4"])
+    assert good == [model.predict(path) for path in paths] == [model.predict(path, jobs=1) for path in paths]
+    assert (bad.label, "gone.mp4: no such file" in bad.reason) == (None, True)

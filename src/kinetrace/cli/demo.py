@@ -27,7 +27,7 @@ def demo(
         usual: dict[str, Any] = {"groups": r"figure(\d+)", "seed": seed, "jobs": jobs, "progress": reporter.progress}
         model = api.train(folder / "clips", **usual)
         model.save(folder / "model.kt")
-        predictions = [model.predict(path) for path in videos_in(folder / "unseen")]
+        predictions = model.predict_all(videos_in(folder / "unseen"), jobs=jobs)
         api.evaluate(folder / "clips", folds=3, report=folder / "report.html", **usual)
         api.review(
             model,

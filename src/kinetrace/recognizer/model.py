@@ -21,7 +21,7 @@ from kinetrace.runtime.arrays import Doubles
 from kinetrace.runtime.cache import CacheChoice, code_stamp, key_of
 from kinetrace.runtime.devices import checked_device
 from kinetrace.runtime.spans import ALWAYS
-from kinetrace.runtime.workers import Workers, one_blas_thread, working
+from kinetrace.runtime.workers import Progress, Workers, one_blas_thread, working
 from kinetrace.timeline.segments import Segment, Timeline
 from kinetrace.timeline.smoothing import Timing
 from kinetrace.video.sources import Source, Video, as_source
@@ -106,6 +106,24 @@ class Model:
     def predict(self, video: Video, frame_rate: float | None = None, *, jobs: int | None = None) -> Prediction:
         """Label one clip: a path, or uint8 frames (grey or RGB) with their `frame_rate`."""
         return only(self.predictions([as_source(video, frame_rate)], Workers(jobs)))
+
+    def predict_all(
+        self,
+        videos: Iterable[Video],
+        frame_rate: float | None = None,
+        *,
+        jobs: int | None = None,
+        cache: CacheChoice = True,
+        scheduler: str | None = None,
+        progress: Progress | None = None,
+    ) -> list[Prediction]:
+        """Label many clips, on all cores. One that cannot be read gets no label, and the error as its reason."""
+        sources = [as_source(video, frame_rate) for video in videos]
+        with working(jobs, progress, cache, scheduler) as workers:
+            return [
+                self._no_label(source.name, str(result)) if isinstance(result, VideoError) else result
+                for source, result in zip(sources, self.predictions(sources, workers), strict=True)
+            ]
 
     def detect(
         self,

@@ -29,6 +29,7 @@ class _Whereabouts(threading.local):
 
     cancelled: threading.Event | None = None
     home: str | None = None
+    spare_core = False
 
 
 this_thread = _Whereabouts()
@@ -124,7 +125,13 @@ class Workers:
     def _results(self, task: Callable[[Item], Result], items: Sequence[Item]) -> Generator[Result, None, None]:
         jobs = 1 if len(items) < 2 else self.jobs or usable_cores()
         if jobs == 1:
-            yield from map(task, items)
+            for item in items:
+                this_thread.spare_core = self.jobs != 1 and this_thread.cancelled is None
+                try:
+                    result = task(item)
+                finally:
+                    this_thread.spare_core = False
+                yield result
             return
         cancelled = threading.Event()
         pool = ThreadPoolExecutor(jobs, "kinetrace", setattr, (this_thread, "cancelled", cancelled))

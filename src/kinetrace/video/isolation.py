@@ -1,7 +1,7 @@
 """Runs decoding in child processes, so that a decoder that crashes or hangs costs only its file.
 
-A child imports neither Numba nor the user's script. It works only while its caller waits for it, so `jobs` stays the
-limit, and it serves any number of files.
+A child imports neither Numba nor the user's script. It serves any number of files. So that `jobs` stays the limit, it
+works ahead of its caller only if that has a core to spare.
 """
 
 import atexit
@@ -59,9 +59,8 @@ class _Child:
         self.process.stdin.write(pickle.dumps(message))
         self.process.stdin.flush()
 
-    def ask(self, message: object) -> Any:
+    def answer(self) -> Any:
         assert self.process.stdout is not None
-        self.tell(message)
         self._cancelled, answer = this_thread.cancelled, None
         try:
             while answer is None:  # None is a sign of life.
@@ -70,6 +69,14 @@ class _Child:
         finally:
             self._silence = None
         return answer
+
+    def release(self, sound: bool, asked: bool) -> None:
+        """Keep it for the next file, if it is `sound`. An answer that was `asked` for must be taken first."""
+        with suppress(EOFError, OSError, pickle.UnpicklingError):
+            if sound and (not asked or self.answer()):
+                _idle.append(self)
+                return
+        self.end()
 
     def end(self) -> None:
         """Asking first lets a child that is writing a file take its partial copy away."""
@@ -111,24 +118,29 @@ def streamed(
     name: str, work: Callable[..., Generator[Item, None, None]], *arguments: object
 ) -> Generator[Item, None, None]:
     """The items of `work(*arguments)`, which reads the video called `name` in a child."""
-    child, sound = _taken(), False
-    message: object = (Path.cwd(), work, arguments)
+    child, ahead, more = _taken(), this_thread.spare_core, True
+    sound = asked = False
     try:
-        while message:
-            try:
-                sound = False
-                items, notes, message, error = child.ask(message)
-                sound = True
-            except (EOFError, OSError, pickle.UnpicklingError):
-                check_cancelled()
-                problem = f"hung for {STALL_SECONDS:g} s" if child.stalled else "crashed"
-                raise VideoError(f"{name}: the decoder {problem} on it. Copy or export it again.") from None
+        child.tell((Path.cwd(), work, arguments))
+        while more:
+            items, notes, more, error = child.answer()
+            if asked := more and ahead:
+                child.tell(True)
+            sound = True
             repeat(notes)
             yield from items
             if error is not None:
                 raise error if isinstance(error, KinetraceError) else VideoError(f"{name}: {error}")
+            if more:
+                sound = False
+                if not asked:
+                    child.tell(True)
+    except (EOFError, OSError, pickle.UnpicklingError):
+        check_cancelled()
+        problem = f"hung for {STALL_SECONDS:g} s" if child.stalled else "crashed"
+        raise VideoError(f"{name}: the decoder {problem} on it. Copy or export it again.") from None
     finally:
-        _idle.append(child) if sound else child.end()
+        child.release(sound, asked)
 
 
 def _once(work: Callable[..., Item], *arguments: object) -> Generator[Item, None, None]:
