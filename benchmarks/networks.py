@@ -1,10 +1,15 @@
 """The accuracy and cost of the methods with networks."""
 
+import copy
+import io
 import tempfile
 import time
+import timeit
 from dataclasses import replace
+from importlib.util import find_spec
 from pathlib import Path
 
+import cv2
 import numpy as np
 import torch
 import transformers
@@ -103,7 +108,41 @@ def cost(arguments):
     )
 
 
-TRIALS = {trial.__name__: trial for trial in (cost, inception)}
+def runtimes(arguments):
+    """The backbone alone, on eight pictures. Likeness is the cosine with float32's outputs, about their mean."""
+    torch.set_num_threads(1)
+    whole = transformers.AutoModel.from_pretrained(USUAL_BACKBONE).eval()
+    frames = [
+        cv2.resize(frames_of(path, "rgb24")[9], (224, 224)) for path in sorted(arguments.data.glob("ucf10/*/*"))[::63]
+    ]
+    pictures, vision = (torch.from_numpy(np.array(frames)).permute(0, 3, 1, 2) - 115.0) / 58, whole.vision_model
+    small = torch.ao.quantization.quantize_dynamic(
+        vision, {torch.nn.Linear: torch.ao.quantization.per_channel_dynamic_qconfig}
+    )
+    half = copy.deepcopy(vision).bfloat16()
+    runners = {
+        "float32": lambda: vision(pictures).pooler_output,
+        "bfloat16": lambda: half(pictures.bfloat16()).pooler_output.float(),
+        "int8": lambda: small(pictures).pooler_output,
+    }
+    if find_spec("onnxruntime") and find_spec("onnx"):
+        import onnxruntime
+
+        torch.onnx.export(vision, (pictures,), file := io.BytesIO(), input_names=["pictures"], dynamo=False)
+        (options := onnxruntime.SessionOptions()).intra_op_num_threads = 1
+        session = onnxruntime.InferenceSession(file.getvalue(), options, ["CPUExecutionProvider"])
+        runners["ONNX Runtime, float32"] = lambda: torch.from_numpy(
+            session.run(None, {"pictures": pictures.numpy()})[1]
+        )
+    with torch.inference_mode():
+        exact = runners["float32"]()
+        for name, runner in runners.items():
+            likeness = torch.cosine_similarity(runner() - exact.mean(0), exact - exact.mean(0)).mean()
+            seconds = min(timeit.repeat(runner, number=1, repeat=3, timer=time.process_time))
+            report(name, f"{1e3 * seconds / len(pictures):.0f} ms a picture, likeness {likeness:.4f}")
+
+
+TRIALS = {trial.__name__: trial for trial in (cost, runtimes, inception)}
 
 
 def main():

@@ -1,13 +1,14 @@
 """The second paper's experiments on any folder of clips, with plots. Its claims are in docs/methods.md."""
 
 import argparse
+import json
 from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
-from common import report
+from common import KINETRACE, report, run
 
 from kinetrace.classifiers.folds import calibration_folds
 from kinetrace.classifiers.svm import Svm
@@ -21,6 +22,7 @@ from kinetrace.features.steps import Chunk
 from kinetrace.recognizer.analysis import Part
 from kinetrace.recognizer.corpus import Corpus
 from kinetrace.recognizer.options import Options
+from kinetrace.runtime.cache import Cache
 from kinetrace.runtime.workers import working
 from kinetrace.video.reader import read_frames
 from kinetrace.video.sources import VideoArray
@@ -149,6 +151,26 @@ class Experiment:
         return values, {encoding: np.concatenate([each[encoding] for each in runs]) for encoding in encodings}
 
 
+def memory(arguments):
+    """The real command, with its cross-validation of the widths."""
+    groups = ["--groups", arguments.groups] if arguments.groups else []
+    result = run(
+        *KINETRACE,
+        "evaluate",
+        arguments.clips,
+        "--method",
+        "spectral-paper",
+        "--json",
+        *groups,
+        KINETRACE_CACHE=str(Cache(True).folder),
+    )
+    scores = json.loads(result.output)
+    report(
+        "evaluate --method spectral-paper",
+        f"{scores['accuracy']:.1%}, equal error rate {scores['equal_error_rate']:.1%}, {result.peak_megabytes:.0f} MB",
+    )
+
+
 EXPERIMENTS = {
     "words": lambda trial: trial.sweep("words", WORDS, MAIN),
     "neighbours": lambda trial: trial.sweep("neighbours", NEIGHBOURS, dict(list(MAIN.items())[2:])),
@@ -165,7 +187,11 @@ def main():
     parser.add_argument("--folds", type=int, help="by default, as in kinetrace evaluate")
     parser.add_argument("--every", type=int, default=1, help="use only every so many clips")
     parser.add_argument("--only", nargs="+", default=list(EXPERIMENTS), choices=list(EXPERIMENTS))
+    parser.add_argument("--memory", action="store_true", help="instead, run evaluate --method spectral-paper")
     arguments = parser.parse_args()
+    if arguments.memory:
+        memory(arguments)
+        return
     arguments.plots.mkdir(parents=True, exist_ok=True)
     with working(cache=True) as workers:
         trial = Experiment(

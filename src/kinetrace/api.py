@@ -28,7 +28,7 @@ from kinetrace.runtime.files import check_outputs
 from kinetrace.runtime.notes import noted
 from kinetrace.runtime.workers import Progress, Workers, working
 from kinetrace.timeline.segments import Segment
-from kinetrace.video.sources import Video, as_source, stored_at
+from kinetrace.video.sources import Video, as_source, is_numbered_image, stored_at
 
 PathLike = str | os.PathLike[str]
 LabelFiles = Labels | PathLike | Sequence[PathLike] | None
@@ -166,7 +166,7 @@ def _output(path: PathLike | None, endings: Sequence[str], labels: LabelFiles) -
         return None
     if (path := Path(path).expanduser()).suffix.lower() not in endings:
         raise UsageError(f"{path}: end the name with {' or '.join(endings)}.")
-    check_outputs([path], [] if labels is None else _labels(labels).paths)
+    check_outputs([path], [] if labels is None else _labels(labels).inputs)
     return path
 
 
@@ -189,17 +189,16 @@ def check(
 
     `picture` names a PNG or JPEG file to draw what the model will see in. The other arguments are those of `train`.
     """
-    options, sheet = (
-        Options(method, settings=cast(Settings, settings)),
-        _output(picture, (".png", ".jpg", ".jpeg"), labels),
-    )
+    options = Options(method, settings=cast(Settings, settings))
+    sheet = _output(picture, (".png", ".jpg", ".jpeg"), labels)
     with working(jobs, progress, cache, scheduler) as workers:
         with noted() as said:
             clips, recordings = _examples(data, labels, frame_rate, workers)
         examples: list[Clip] | list[Recording] = (
             grouped(clips, groups, groups_from).examples if clips else grouped(recordings, groups, groups_from).examples
         )
-        check_outputs([sheet] if sheet else [], [example.path for example in examples])
+        if sheet is not None and is_numbered_image(sheet):  # It could be a frame in a folder of frames.
+            check_outputs([sheet], [example.path / sheet.name for example in examples])
         checkup, analysis = checked(examples, said, options, workers)
         if sheet is not None:
             from kinetrace.reports.sheet import save_sheet

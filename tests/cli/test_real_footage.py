@@ -250,3 +250,5 @@ def test_no_output_replaces_an_input_by_any_name(command, detector_path, recordi
     for output in (["--render", video], ["--render", tmp_path / "link.mp4"], ["-o", tmp_path / "hard.csv"]):
         assert command("detect", detector_path, video, *output).exit_code == 2
     assert video.read_bytes() == (recordings / "take0.mp4").read_bytes()
+    labels = Path(shutil.copy(recordings / "labels.csv", tmp_path))
+    assert command("train", recordings, "--labels", tmp_path, "-o", labels).exit_code == 2

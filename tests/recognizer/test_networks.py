@@ -2,6 +2,7 @@ import json
 import shutil
 import subprocess
 import sys
+from itertools import groupby
 
 import huggingface_hub
 import numpy as np
@@ -69,7 +70,7 @@ def test_fusion_tells_what_neither_part_can_in_every_command(fused, command, tmp
 def test_a_part_has_the_network_rows_of_one_pass(fused):
     analysis, source = kinetrace.load(fused).analysis, as_source(performance([("circle", 6)])[0], 25)
     whole = [step.descriptors["network"] for step in analysis.steps(Part(source))]
-    assert len({rows.tobytes() for rows in whole}) == 7
+    assert [len(list(same)) for _, same in groupby(rows.tobytes() for rows in whole)] == [4] * 6 + [6]
     for step in analysis.steps(Part(source, (Span(14, 22),))):
         np.testing.assert_allclose(step.descriptors["network"].view("f2"), whole[step.index].view("f2"), atol=0.02)
 

@@ -28,7 +28,7 @@ def test_a_fault_costs_only_its_file_and_slowness_is_none(model, clips, monkeypa
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
-@pytest.mark.parametrize("ending", ["SIGKILL", "SIGINT"])
+@pytest.mark.parametrize("ending", ["SIGKILL", "SIGINT", "SIGTERM"])
 def test_a_stopped_run_leaves_the_old_result_and_no_decoder(detector_path, tmp_path, ending):
     video, target = write(tmp_path / "long.mp4", performance([("shake", 30)])[0]), tmp_path / "out.mp4"
     target.write_text("old")

@@ -2,6 +2,7 @@
 
 import gc
 import os
+import signal
 import sys
 from io import TextIOWrapper
 
@@ -49,6 +50,7 @@ def _common(
 def main() -> None:
     if isinstance(sys.stdout, TextIOWrapper):  # A name must never fail to print, whatever the code page.
         sys.stdout.reconfigure(errors="backslashreplace")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # A batch system's notice tidies up like Ctrl-C.
     gc.set_threshold(700, 10, 200)  # Imports would set off several full searches; young garbage goes as usual.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its threads would never be used.
     if {"predict", "detect", "train", "evaluate", "extract", "check"} & set(sys.argv[1:2]) and "--help" not in sys.argv:

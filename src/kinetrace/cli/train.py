@@ -39,7 +39,7 @@ def train(
         if output.suffix.lower() in VIDEO_ENDINGS:
             raise UsageError(f"{output}: this is a video's name. Give the model one such as model.kt.")
         label_files = options.parse_labels(context, labels, only, label_rate, all_watched)
-        check_outputs([output], label_files.paths if label_files else [])
+        check_outputs([output], label_files.inputs if label_files else [])
         model = api.train(
             data,
             labels=label_files,

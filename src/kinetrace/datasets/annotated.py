@@ -10,7 +10,7 @@ from pathlib import Path
 
 from kinetrace.datasets.examples import Clip, Event, Recording
 from kinetrace.datasets.folders import videos_in
-from kinetrace.datasets.labels import read_labels
+from kinetrace.datasets.labels import label_files, read_labels
 from kinetrace.datasets.labels.rows import IGNORED, WATCHED, Row
 from kinetrace.datasets.matching import SLIGHT_OVERRUN_SECONDS, Joiner
 from kinetrace.datasets.watching import inferred_watching, usual_pause
@@ -49,6 +49,11 @@ class Labels:
             Path(file).expanduser()
             for file in ([self.files] if isinstance(self.files, str | os.PathLike) else self.files)
         ]
+
+    @property
+    def inputs(self) -> list[Path]:
+        """Every file that will be read."""
+        return [file for path in self.paths for file in (label_files(path) if path.is_dir() else [path])]
 
     @property
     def picks(self) -> Sequence[str]:

@@ -34,10 +34,8 @@ def gradients(sums: Doubles, weights: Floats, means: Floats, variances: Floats, 
         energy = np.float32(1e-12)
         for axis in range(dimensions):
             mean, variance = means[gaussian, axis], variances[gaussian, axis]
-            first, second = (
-                sums[gaussian, np.uintp(1 + axis)],
-                sums[gaussian, np.uintp(1 + dimensions + axis)],
-            )
+            first = sums[gaussian, np.uintp(1 + axis)]
+            second = sums[gaussian, np.uintp(1 + dimensions + axis)]
             by_mean = np.float32(first - count * mean) * scale / np.sqrt(variance)
             spread = np.float32(second - 2 * mean * first + count * (mean * mean - variance))
             by_deviation = spread * scale / (variance * np.float32(np.sqrt(2)))

@@ -60,8 +60,9 @@ def checked(
         analysis = Surveyor(options, workers).analysis_for([each for each in examples if each.label] or examples)
     except (DataError, IndexError):
         analysis = options.analysis()  # Nothing is readable or labelled, and the list will say why.
-    # The descriptors of clips are kept for the training. That needs only some of those of recordings.
-    digest = partial(_examined, analysis, workers.cache if isinstance(examples[0], Clip) else Cache())
+    # Training needs other descriptors than these of recordings, and with a network.
+    reusable = isinstance(examples[0], Clip) and options.recipe.network is None
+    digest = partial(_examined, analysis, workers.cache if reusable else Cache())
     usable: list[tuple[Clip | Recording, float]] = []
     results = analysis.run([Part(each.video) for each in examples], digest, workers, "Checking")
     for example, parts in zip(examples, results, strict=True):

@@ -69,10 +69,8 @@ class ClipScores:
         classes = sorted({name for pair in pairs for name in pair if name is not None}, key=natural_key)
         right = np.array([outcome.label == outcome.truth for outcome in outcomes])
         recalls = {name: pairs[name, name] / truths[name] for name in classes if name in truths}
-        ranked, parts = (
-            sorted(recalls, key=lambda name: -recalls[name]),
-            np.array([outcome.section for outcome in outcomes]),
-        )
+        ranked = sorted(recalls, key=lambda name: -recalls[name])
+        parts = np.array([outcome.section for outcome in outcomes])
         sections = {str(name): float(right[parts == name].mean()) for name in np.unique(parts)}
         accuracy, ranking = float(np.mean(list(sections.values()))), [_ranking(outcomes, name) for name in recalls]
         return cls(

@@ -61,10 +61,8 @@ def split(grouping: Grouping[Example], folds: Folds, seed: int, duplicates: Sequ
         assigned = folds_by_class(labels[firsts], number, seed)[which]
         protocol = f"{protocol}, stratified by class, with no groups"
     else:
-        assigned, protocol = (
-            folds_by_group(groups, number),
-            f"{protocol}; {count} groups from {grouping.origin}",
-        )
+        assigned = folds_by_group(groups, number)
+        protocol = f"{protocol}; {count} groups from {grouping.origin}"
     for name in names[np.unique(labels[~learnable_when_held_out(labels, assigned)])] if trimmed else []:
         log.warning(
             "All clips of '%s' are in one fold, so it cannot be learned for its own test. Add another %s.",

@@ -114,10 +114,8 @@ def _moving_vectors(
         for row in range(FLOW_CELL):
             for column in range(FLOW_CELL):
                 at = np.uintp(FLOW_CELL * cell + column)
-                x, y = (
-                    velocity[0, FLOW_CELL * cell_row + row, at],
-                    velocity[1, FLOW_CELL * cell_row + row, at],
-                )
+                x = velocity[0, FLOW_CELL * cell_row + row, at]
+                y = velocity[1, FLOW_CELL * cell_row + row, at]
                 still = x * x + y * y <= np.float32(still_speed * still_speed)
                 vectors[0, FLOW_CELL * row + column, cell] = zero if still else x
                 vectors[1, FLOW_CELL * row + column, cell] = zero if still else y
@@ -174,10 +172,8 @@ def integral_histograms(
     Its first column must be zero. `knees` are those of `vote`, for grey, flow and flow gradients.
     """
     columns = table.shape[1] - 1
-    grey_line, flow_line = (
-        np.empty((2, CELL * columns), np.float32),
-        np.empty((2, FLOW_CELL * columns), np.float32),
-    )
+    grey_line = np.empty((2, CELL * columns), np.float32)
+    flow_line = np.empty((2, FLOW_CELL * columns), np.float32)
     grey, flow = np.empty((2, CELL**2, columns), np.float32), np.empty((2, FLOW_CELL**2, columns), np.float32)
     cells = np.empty((BINS, columns), np.float32)
     for cell_row in range(first_row, stop_row):

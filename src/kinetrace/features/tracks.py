@@ -97,10 +97,8 @@ def advance(
     """
     cohorts, tracks = sides.shape
     time_cells, values = sums.shape[2], sums.shape[3]
-    before, after = (
-        (tick - first_tick) / (second_tick - first_tick),
-        (tick + 1 - first_tick) / (second_tick - first_tick),
-    )
+    before = (tick - first_tick) / (second_tick - first_tick)
+    after = (tick + 1 - first_tick) / (second_tick - first_tick)
     for cohort in range(cohorts):
         age = (tick - cohort) % cohorts
         time_cell = age * time_cells // cohorts

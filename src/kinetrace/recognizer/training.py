@@ -16,6 +16,7 @@ from kinetrace.recognizer import context, detector_training
 from kinetrace.recognizer.analysis import MARGIN, Analysis, Part
 from kinetrace.recognizer.clip_classifier import ClipClassifier
 from kinetrace.recognizer.corpus import Corpus
+from kinetrace.recognizer.detector import Detector
 from kinetrace.recognizer.detector_training import learn_detector
 from kinetrace.recognizer.evidence import Evidence
 from kinetrace.recognizer.framing import Surveyor
@@ -73,40 +74,38 @@ class Trainer:
         corpus = self.corpus(analysis, [Part(clip.video) for clip in given])
         clips = [clip for clip in given if clip.video in corpus and _long_enough(clip, corpus)]
         classes = classes_of(clips, given)
-        stretches = [stretch for clip in clips for stretch in corpus.stretches(clip.video)]
-        seed, videos = self._options.seed, [clip.video for clip in clips]
-        labels, groups = (
-            np.array([classes.index(clip.label) for clip in clips]),
-            [clip.group for clip in clips if clip.group is not None],
-        )
-        folds = calibration_folds(labels, groups if len(groups) == len(clips) else None, seed)
-        encoder = self._encoder(corpus, sample := corpus.sample(stretches, len(stretches), seed))
-        if isinstance(encoder, LaplacianEncoder):
-            encoder = cross_validated(encoder, sample, corpus, videos, labels, folds, self._workers)
-        classifier = ClipClassifier.learn(videos, labels, folds, self._method, encoder, corpus, seed, self._workers)
-        detector = None
-        if detecting and self._method.detects:
-            whole = [Span(0, corpus.stretches(clip.video)[-1][2] * analysis.step_seconds) for clip in clips]
-            recordings = [
-                Recording(clip.video, span.end, [Event(clip.label, *span)], [span], clip.group)
-                for clip, span in zip(clips, whole, strict=True)
-            ]
-            most = min(MOST_WINDOWS, max(LEAST_WINDOWS_OF_CLIPS, WINDOWS_PER_CLASS * len(classes)))
-            lessons = plan_lessons(recordings, classes, analysis.step_seconds, MARGIN, most, self._run, corpus)
-            share, timings = detector_training.UNFAMILIAR_SHARE_OF_CLIPS, [CLIP_TIMING] * len(classes)
-            detector = learn_detector(
-                lessons, timings, self._method, encoder, corpus, share, self._options.seed, self._workers
-            )
-        actions = [
-            _action(
-                name, [corpus.evidence(clip.video) for clip in clips if clip.label == name], self._method.still_share
-            )
-            for name in classes
-        ]
+        encoder, classifier = self._clip_classifier(clips, classes, corpus)
+        detector = self._clip_detector(clips, classes, encoder, corpus) if detecting and self._method.detects else None
+        seen = {name: [corpus.evidence(clip.video) for clip in clips if clip.label == name] for name in classes}
+        actions = [_action(name, own, self._method.still_share) for name, own in seen.items()]
         marks = self._fingerprints(clips) if detecting else []
         return Model(
             self._options.method, analysis, encoder, classifier, detector, actions, None, self._options.seed, marks
         )
+
+    def _clip_classifier(self, clips: list[Clip], classes: list[str], corpus: Corpus) -> tuple[Encoder, ClipClassifier]:
+        seed, videos = self._options.seed, [clip.video for clip in clips]
+        labels = np.array([classes.index(clip.label) for clip in clips])
+        groups = [clip.group for clip in clips if clip.group is not None]
+        folds = calibration_folds(labels, groups if len(groups) == len(clips) else None, seed)
+        stretches = [stretch for video in videos for stretch in corpus.stretches(video)]
+        encoder = self._encoder(corpus, sample := corpus.sample(stretches, len(stretches), seed))
+        if isinstance(encoder, LaplacianEncoder):
+            encoder = cross_validated(encoder, sample, corpus, videos, labels, folds, self._workers)
+        return encoder, ClipClassifier.learn(videos, labels, folds, self._method, encoder, corpus, seed, self._workers)
+
+    def _clip_detector(self, clips: list[Clip], classes: list[str], encoder: Encoder, corpus: Corpus) -> Detector:
+        """Each clip counts as a recording that its action fills."""
+        step = corpus.analysis.step_seconds
+        whole = [Span(0, corpus.stretches(clip.video)[-1][2] * step) for clip in clips]
+        recordings = [
+            Recording(clip.video, span.end, [Event(clip.label, *span)], [span], clip.group)
+            for clip, span in zip(clips, whole, strict=True)
+        ]
+        most = min(MOST_WINDOWS, max(LEAST_WINDOWS_OF_CLIPS, WINDOWS_PER_CLASS * len(classes)))
+        lessons = plan_lessons(recordings, classes, step, MARGIN, most, self._run, corpus)
+        share, timings = detector_training.UNFAMILIAR_SHARE_OF_CLIPS, [CLIP_TIMING] * len(classes)
+        return learn_detector(lessons, timings, self._method, encoder, corpus, share, self._options.seed, self._workers)
 
     def on_recordings(self, recordings: Sequence[Recording], extracting: Sequence[Recording] = ()) -> Model:
         """Only the windows that are learned from are analysed, and all that was watched of those in `extracting`."""

@@ -59,10 +59,8 @@ class _Trails:
         while self._held and self._held[0][0]["end"].max() < time:
             self._held.popleft()
         for geometry, shades in self._held:
-            progress, last = (
-                (time - geometry["start"]) / (geometry["end"] - geometry["start"]),
-                geometry["points"].shape[1] - 1,
-            )
+            progress = (time - geometry["start"]) / (geometry["end"] - geometry["start"])
+            last = geometry["points"].shape[1] - 1
             ages = (np.rint(progress * last).astype(int)[:, None] - np.arange(TAIL)).clip(0, last)
             paths = zoom * np.take_along_axis(geometry["points"], ages[:, :, None], axis=1)
             for shade in (2, 1, 3, 0, 4):

@@ -86,10 +86,8 @@ class Cluster:
         running: deque[Any] = deque()
         with _explained(), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
-            threads, shared = (
-                self._threads(),
-                self._client.submit(_unpacked, _packed(task), code_stamp(*PACKAGES), pure=False),
-            )
+            threads = self._threads()
+            shared = self._client.submit(_unpacked, _packed(task), code_stamp(*PACKAGES), pure=False)
         first = 0
         while running or first < len(items):
             with _explained():

@@ -132,14 +132,10 @@ def _hashed(path: Path, version: tuple[int, ...]) -> bytes:
 def check_outputs(outputs: Sequence[Path], inputs: Iterable[Path]) -> None:
     """Every output can be written, and would replace neither an input nor another output."""
     taken = {path.resolve() for path in inputs}
-    files = set(map(_file_of, taken))
+    files = set(map(_file_of, taken)) - {None}  # Links, and letter case on some disks, give a file several names.
     for path in outputs:
         check_writable(path)
-        # An input can be a folder of frames or labels, and on some disks two spellings name one file.
-        existing = _file_of(path)
-        if path.resolve() in taken or (
-            existing and (existing in files or not taken.isdisjoint(path.resolve().parents[:1]))
-        ):
+        if path.resolve() in taken or _file_of(path) in files:
             raise UsageError(f"{path}: this file is an input or another output. Choose another name.")
         taken.add(path.resolve())
 

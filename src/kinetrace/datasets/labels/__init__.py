@@ -30,7 +30,7 @@ def read_labels(paths: Sequence[Path], frame_rate: float | None = None) -> list[
         if not path.is_dir():
             rows += _rows_of(path, frame_rate)
             continue
-        for file in _label_files(path):
+        for file in label_files(path):
             try:
                 rows += _rows_of(file, frame_rate)
             except _NotLabelsError:
@@ -45,10 +45,10 @@ def read_labels(paths: Sequence[Path], frame_rate: float | None = None) -> list[
     return rows
 
 
-def _label_files(folder: Path) -> Iterator[Path]:
+def label_files(folder: Path) -> Iterator[Path]:
     for entry in entries_in(folder):
         if entry.is_dir() and not entry.is_symlink():
-            yield from _label_files(entry)
+            yield from label_files(entry)
         elif entry.suffix.lower() in ENDINGS and not entry.name.startswith("~$"):  # Excel's lock file
             yield entry
 
