@@ -2,6 +2,7 @@ import json
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from itertools import groupby
 
 import huggingface_hub
@@ -186,3 +187,12 @@ def test_a_gpu_gives_the_labels_of_the_cpu(fused, clips):
     for model in (kinetrace.load(fused), kinetrace.train(clips, device="cuda", epochs=40, **SMALL)):
         for frames in (tinted("up", "red", 5), tinted("left", "green", 6)):
             assert model.on("cuda").predict(frames, 25).label == model.on("cpu").predict(frames, 25).label
+
+
+@pytest.mark.parametrize("share", [0.3, 0.5])
+def test_a_still_clip_gets_a_cautious_label_only_where_looks_tell_much(fused, share):
+    model = kinetrace.load(fused)
+    svm = replace(model.classifier.svm, machines=replace(model.classifier.svm.machines, share=share))
+    found = replace(model, classifier=replace(model.classifier, svm=svm)).predict(tinted("still", "green", 0), 25)
+    assert (found.label or "none").endswith("green" if share == 0.5 else "none")
+    assert found.confidence < 0.5

@@ -27,7 +27,6 @@ class Method:
 
     It works on any of its `features`, the first by default; `descriptors` of None are all that they have.
     `settings` are those that it takes beside the view's and the features' own. `most_clips` limits its training set.
-    A still clip gets a label only if at least two of that class's clips, and `still_share` of them, were still too.
     """
 
     encoder: type[Encoder]
@@ -40,7 +39,6 @@ class Method:
     descriptors: tuple[str, ...] | None = None
     detects: bool = True
     most_clips: int | None = None
-    still_share: float = 0.25
 
     def kernel_for(self, encoder: Encoder) -> Kernel | Blend:
         return Blend(encoder.motion.length) if isinstance(encoder, FusedEncoder) else self.kernel
@@ -54,5 +52,5 @@ METHODS = {
         LaplacianEncoder, "rbf", ("stip",), ("words", "neighbours"), detects=False, most_clips=2500
     ),
     "inception": Method(MeanEncoder, "linear", ("stacks",), ("width", "epochs", "kernel", "hcrf"), Inception),
-    "fusion": Method(FusedEncoder, "linear", settings=("words", "backbone", "hcrf"), network=Backbone, still_share=0),
+    "fusion": Method(FusedEncoder, "linear", settings=("words", "backbone", "hcrf"), network=Backbone),
 }

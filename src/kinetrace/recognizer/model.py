@@ -27,6 +27,9 @@ from kinetrace.timeline.smoothing import Timing
 from kinetrace.video.sources import Source, Video, as_source
 from kinetrace.video.view import SMALLEST_SIZE, View
 
+# Where a pretrained network has earned this much of the weight, a clip's look is evidence even if nothing moves.
+TELLING_SHARE = 0.5
+
 
 @dataclass(frozen=True)
 class Prediction:
@@ -196,7 +199,9 @@ class Model:
         with one_blas_thread:
             probabilities = self.classifier.probabilities(self.encoder, totals)
         if totals.evidence.still and not self.actions[int(probabilities.argmax())].still:
-            return self._no_label(name, NO_MOTION)
+            if (self.classifier.svm.machines.share or 0) < TELLING_SHARE:
+                return self._no_label(name, NO_MOTION)
+            probabilities = (probabilities + 1 / len(probabilities)) / 2  # They were calibrated on moving clips.
         return self._label(name, probabilities)
 
     def _by_windows(self, name: str, readings: Readings) -> Prediction:

@@ -77,7 +77,7 @@ class Trainer:
         encoder, classifier = self._clip_classifier(clips, classes, corpus)
         detector = self._clip_detector(clips, classes, encoder, corpus) if detecting and self._method.detects else None
         seen = {name: [corpus.evidence(clip.video) for clip in clips if clip.label == name] for name in classes}
-        actions = [_action(name, own, self._method.still_share) for name, own in seen.items()]
+        actions = [_action(name, own) for name, own in seen.items()]
         marks = self._fingerprints(clips) if detecting else []
         return Model(
             self._options.method, analysis, encoder, classifier, detector, actions, None, self._options.seed, marks
@@ -192,9 +192,9 @@ def _long_enough(clip: Clip, corpus: Corpus) -> bool:
     return problem is None
 
 
-def _action(name: str, clips: list[Evidence], still_share: float) -> Action:
+def _action(name: str, clips: list[Evidence]) -> Action:
     # One still clip among moving ones is more likely a bad cut than what the action looks like.
-    still = sum(clip.still for clip in clips) >= min(len(clips), max(2, still_share * len(clips)))
+    still = sum(clip.still for clip in clips) >= min(len(clips), max(2, len(clips) / 4))
     return Action(name, len(clips), round(sum(clip.seconds for clip in clips), 3), still)
 
 
