@@ -120,18 +120,17 @@ def commands(made, scratch, arguments):
 def showing(made, scratch, arguments):
     """On ucf10, whose many trajectories are the most to draw."""
     ucf10, video = arguments.data / "ucf10", scratch / "two-minutes.mp4"
-    for cached in ({}, {"KINETRACE_CACHE": str(scratch / "cache")}):
-        if cached:
-            run(*KINETRACE, "train", ucf10, "-o", scratch / "model.kt", **cached)
-            run(*KINETRACE, "check", ucf10, **cached)
-        plain, reported = (
-            run(*KINETRACE, "evaluate", ucf10, *more, **cached).wall
-            for more in ([], ["--report", scratch / "report.html"])
-        )
-        report(
-            f"evaluate ucf10{', cached' if cached else ''}; with a report",
-            f"{plain:.1f} s; {reported / plain - 1:+.0%}",
-        )
+    cached = {"KINETRACE_CACHE": str(scratch / "cache")}
+    cold, warm, reported = (
+        run(*KINETRACE, "evaluate", ucf10, *more, **cached).wall
+        for more in ([], [], ["--report", scratch / "report.html"])
+    )
+    extra = reported - warm
+    report(
+        "evaluate ucf10: new; cached; a report's extra time",
+        f"{cold:.1f} s; {warm:.1f} s; {extra:.1f} s, or {extra / cold:.0%} and {extra / warm:.0%}",
+    )
+    run(*KINETRACE, "train", ucf10, "-o", scratch / "model.kt", **cached)
     seconds = reel(recoded(sorted(ucf10.glob("*/*_g1[23]_c01.*")), arguments.work / "320x240", (320, 240)), video, 120)[
         -1
     ][1]

@@ -11,7 +11,7 @@ import numpy as np
 from kinetrace.recognizer.explanation import Credited, Explainer
 from kinetrace.reports.drawing import PALETTE, badge, draw_paths, paste
 from kinetrace.runtime.arrays import Bytes
-from kinetrace.runtime.workers import check_cancelled
+from kinetrace.runtime.workers import ahead, check_cancelled
 from kinetrace.timeline.segments import Segment, Timeline
 from kinetrace.video.colour import Still, stills
 from kinetrace.video.isolation import streamed
@@ -19,6 +19,7 @@ from kinetrace.video.pictures import picture_of
 from kinetrace.video.sources import Source
 from kinetrace.video.writer import rate_of, video_writer
 
+STEPS_AHEAD = 25
 LARGEST = (1920, 1920)
 INSTANT_SECONDS = 0.4  # to each side, so that it can be read
 # From strongly against to strongly for. Blue and orange stay apart with any colour blindness.
@@ -70,15 +71,14 @@ class _Trails:
 
 def render(path: Path, source: Source, timeline: Timeline, classes: list[str], explainer: Explainer | None) -> None:
     """At the source's own times and size, up to 1920 pixels a side. Sound is left out."""
-    labels, trails = _Labels(timeline), None
+    labels, credited = _Labels(timeline), iter(list[Credited]())
     if explainer is not None:
-        trails = _Trails(
-            explainer.credited(source, lambda time: [classes.index(each.label) for each in labels.at(time)])
-        )
+        credited = explainer.credited(source, lambda time: [classes.index(each.label) for each in labels.at(time)])
+    trails = _Trails(early := ahead(credited, STEPS_AHEAD))
 
     def drawn(still: Still) -> Bytes:
         picture, height = still.pixels, max(14, min(still.pixels.shape[:2]) // 12)
-        if trails is not None:
+        if explainer is not None:
             trails.draw(picture, still.time, picture.shape[1] / still.source_size[0])
             legend = np.hstack(
                 [badge("for", height * 3 // 4, SHADES[-1]), badge("against", height * 3 // 4, SHADES[0])]
@@ -94,7 +94,7 @@ def render(path: Path, source: Source, timeline: Timeline, classes: list[str], e
             )
         return picture
 
-    with closing(streamed(source.name, stills, source, LARGEST)) as frames:
+    with closing(early), closing(streamed(source.name, stills, source, LARGEST)) as frames:
         opening = list(islice(frames, 4))
         with video_writer(path, rate_of([still.time for still in opening])) as write:
             for still in chain(opening, frames):

@@ -15,7 +15,7 @@ from kinetrace.video.colour import pictures_at
 from kinetrace.video.isolation import called
 from kinetrace.video.sources import Stored, identity
 
-FRAMES, SECONDS = 12, 1.92
+FRAMES, SECONDS = 8, 1.28
 WIDTH, HEIGHT, QUALITY = 160, 120, 55
 
 

@@ -73,6 +73,21 @@ class _OneBlasThread:
 one_blas_thread = _OneBlasThread()
 
 
+def ahead(items: Iterator[Item], count: int) -> Generator[Item, None, None]:
+    """The same items, none of which is None. If a core is spare, another thread keeps `count` of them ready."""
+    if not this_thread.spare_core:
+        yield from items
+        return
+    pool = ThreadPoolExecutor(1, "kinetrace")
+    try:
+        coming = deque(pool.submit(next, items, None) for _ in range(count))
+        while (item := coming.popleft().result()) is not None:
+            coming.append(pool.submit(next, items, None))
+            yield item
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
 def _no_cache() -> "Cache":
     from kinetrace.runtime.cache import Cache
 
