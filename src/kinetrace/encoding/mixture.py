@@ -97,7 +97,7 @@ class Mixture:
         logs = powers @ self._coefficients
         logs -= logs.max(axis=1, keepdims=True)
         shares = np.exp(logs) * (logs >= -NEGLIGIBLE)
-        return np.asarray((shares * (powers @ coefficients.T)).sum(axis=1) / shares.sum(axis=1))
+        return np.asarray((shares * (powers @ coefficients.T.astype(np.float32))).sum(axis=1) / shares.sum(axis=1))
 
 
 def fit_mixture(points: Floats, gaussians: int, seed: int, parity: Floats | None = None) -> Mixture:

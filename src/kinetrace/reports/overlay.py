@@ -24,7 +24,7 @@ LARGEST = (1920, 1920)
 INSTANT_SECONDS = 0.4  # to each side, so that it can be read
 # From strongly against to strongly for. Blue and orange stay apart with any colour blindness.
 SHADES = [(40, 130, 255), (150, 195, 255), (140, 140, 140), (255, 195, 60), (255, 90, 0)]
-SHADE_EDGES, MOST_PATHS, TAIL = (-0.6, -0.25, 0.25, 0.6), 90, 9
+SHADE_EDGES, MOST_PATHS, TAIL = (-0.6, -0.25, 0.25, 0.6), 90, np.arange(0, 9, 2)
 
 
 class _Labels:
@@ -59,14 +59,17 @@ class _Trails:
             self._hold(each)
         while self._held and self._held[0][0]["end"].max() < time:
             self._held.popleft()
-        for geometry, shades in self._held:
+        paths, shades = [], []
+        for geometry, own in self._held:
             progress = (time - geometry["start"]) / (geometry["end"] - geometry["start"])
-            last = geometry["points"].shape[1] - 1
-            ages = (np.rint(progress * last).astype(int)[:, None] - np.arange(TAIL)).clip(0, last)
-            paths = zoom * np.take_along_axis(geometry["points"], ages[:, :, None], axis=1)
-            for shade in (2, 1, 3, 0, 4):
-                alive = (shades == shade) & (progress > 0) & (progress <= 1)
-                draw_paths(picture, paths[alive], SHADES[shade], max(1, len(picture) // 360))
+            alive, last = np.flatnonzero((progress > 0) & (progress <= 1)), geometry["points"].shape[1] - 1
+            ages = np.maximum(np.rint(progress[alive, None] * last).astype(int) - TAIL, 0)
+            paths.append(geometry["points"][alive[:, None], ages])
+            shades.append(own[alive])
+        if paths:
+            every, shaded = zoom * np.concatenate(paths), np.concatenate(shades)
+            for shade in (2, 1, 3, 0, 4):  # The strongest go on top.
+                draw_paths(picture, every[shaded == shade], SHADES[shade], max(1, len(picture) // 360))
 
 
 def render(path: Path, source: Source, timeline: Timeline, classes: list[str], explainer: Explainer | None) -> None:
@@ -96,7 +99,7 @@ def render(path: Path, source: Source, timeline: Timeline, classes: list[str], e
 
     with closing(early), closing(streamed(source.name, stills, source, LARGEST)) as frames:
         opening = list(islice(frames, 4))
-        with video_writer(path, rate_of([still.time for still in opening])) as write:
+        with video_writer(path, rate_of([still.time for still in opening]), LARGEST) as write:
             for still in chain(opening, frames):
                 check_cancelled()
                 write(picture_of(drawn(still), still.time))

@@ -15,6 +15,7 @@ from kinetrace.video.pictures import Picture, picture_of
 from kinetrace.video.view import DEFAULT_FRAME_RATE
 
 CLOCK = Fraction(1, 90_000)
+CAREFUL, HASTY = {"crf": "20", "preset": "veryfast"}, {"crf": "25", "preset": "ultrafast", "g": "50"}
 
 
 def rate_of(times: Sequence[float]) -> float:
@@ -28,14 +29,11 @@ def video_writer(
 ) -> Iterator[Callable[[Picture], None]]:
     """Gives a function that takes pictures and writes them upright, at their own times from the first one.
 
-    A copy that is shrunk to a `box` is for looking through, so it is made in haste and is quick to seek in.
+    A copy that must fit a `box` is for looking through, so it is made in haste and is quick to seek in.
     """
     with atomic_write(path) as file, av.open(file, "w", format="mp4") as container:
         rate = Fraction(frame_rate).limit_denominator(1001)
-        quality = (
-            {"crf": "20", "preset": "veryfast"} if box is None else {"crf": "27", "preset": "ultrafast", "g": "50"}
-        )
-        stream = container.add_stream("h264", rate, options=quality)
+        stream = container.add_stream("h264", rate, options=CAREFUL if box is None else HASTY)
         stream.thread_count = 1  # The bytes then do not depend on the number of cores.
         stream.codec_context.time_base = CLOCK
         origin, convert = 0.0, None
