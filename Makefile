@@ -24,5 +24,5 @@ test: .venv/installed-dev
 	@echo done > $@
 
 .venv/installed-dev: pyproject.toml | .venv/pyvenv.cfg
-	$(BIN)/python -m pip install --quiet --editable "$(TORCH)" ".[dev,deep,cluster]"
+	$(BIN)/python -m pip install --quiet "$(TORCH)" --editable ".[dev,deep,cluster]"
 	@echo done > $@
