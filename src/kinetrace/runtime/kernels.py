@@ -15,8 +15,15 @@ def kernel(function: Function) -> Function:
 
     Numba's cache misses changes in other files, so a kernel calls only kernels of its own file.
     Inner loops index with `np.uintp`: the check for a negative index would stop them vectorising.
+    Kernels are inlined into their callers. A call would go to whichever copy was loaded first, and copies round
+    differently, so the run that compiles would not give the results of later ones.
     """
-    return cast(Function, numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")(function))
+    return cast(
+        Function,
+        numba.njit(cache=True, nogil=True, fastmath=True, forceinline=True, no_cfunc_wrapper=True, error_model="numpy")(
+            function
+        ),
+    )
 
 
 def template(function: Function) -> Function:
