@@ -20,9 +20,7 @@ def kernel(function: Function) -> Function:
     """
     return cast(
         Function,
-        numba.njit(cache=True, nogil=True, fastmath=True, forceinline=True, no_cfunc_wrapper=True, error_model="numpy")(
-            function
-        ),
+        numba.njit(cache=True, nogil=True, fastmath=True, forceinline=True, error_model="numpy")(function),
     )
 
 
