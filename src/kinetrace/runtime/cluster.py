@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from itertools import takewhile
 from pathlib import Path, PurePath
 from typing import Any, TypeVar, cast
@@ -45,13 +46,16 @@ def _packed(value: object) -> bytes:
     return file.getvalue()
 
 
+@lru_cache(maxsize=2)
 def _unpacked(task: bytes, stamp: str) -> Any:
+    """Workers pass a task on as bytes. The object changes as it runs, and so cannot safely be pickled again."""
     if stamp != code_stamp(*PACKAGES):
         raise ClusterError("A worker has another version of kinetrace. Install the same one on every machine.")
     return pickle.loads(task)
 
 
-def _run_batch(task: Callable[[Any], Any], items: bytes) -> tuple[bytes, list[Note]]:
+def _run_batch(packed: bytes, stamp: str, items: bytes) -> tuple[bytes, list[Note]]:
+    task = _unpacked(packed, stamp)
     this_thread.home = distributed.get_worker().address
     with noted() as notes, one_blas_thread:
         return pickle.dumps([task(item) for item in pickle.loads(items)]), notes
@@ -87,7 +91,7 @@ class Cluster:
         with _explained(), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
             threads = self._threads()
-            shared = self._client.submit(_unpacked, _packed(task), code_stamp(*PACKAGES), pure=False)
+            shared = self._client.submit(bytes, _packed(task), pure=False), code_stamp(*PACKAGES)
         first = 0
         while running or first < len(items):
             with _explained():
@@ -96,7 +100,9 @@ class Cluster:
                     stop = first + len(list(takewhile([homes[first]].__contains__, homes[first : first + size])))
                     place = {"workers": [homes[first]], "allow_other_workers": True} if homes[first] else {}
                     batch = _packed(list(items[first:stop]))
-                    running.append(self._client.submit(_run_batch, shared, batch, pure=False, priority=-first, **place))
+                    running.append(
+                        self._client.submit(_run_batch, *shared, batch, pure=False, priority=-first, **place)
+                    )
                     first = stop
                 results, notes = running.popleft().result()
             repeat(notes)
