@@ -5,17 +5,41 @@ from scipy import ndimage
 
 import kinetrace
 from kinetrace.features import harris, stip
+from kinetrace.features.steps import StepStream
 from kinetrace.recognizer.analysis import Analysis, Part
 from kinetrace.runtime.spans import Span
+from kinetrace.runtime.workers import Workers
+from kinetrace.video.reader import read_frames
 from kinetrace.video.sources import as_source
 from kinetrace.video.view import View
 
 SHAKING = performance([("", 0.4), ("shake spin", 1.6)])[0]
 
 
-def points_of(frames):
+def points_of(frames, batch=harris.BATCH):
     detector = harris.Harris(*frames.shape[1:])
-    return [point for frame in frames for point in detector.push(frame)] + detector.finish()
+    found = [point for first in range(0, len(frames), batch) for point in detector.push(frames[first : first + batch])]
+    return sorted(found + detector.finish())
+
+
+def test_the_points_depend_neither_on_the_batches_nor_on_the_threads():
+    expected = points_of(SHAKING, 1)
+    assert len(expected) > 50
+    assert points_of(SHAKING, 3) == expected
+    assert list(Workers(2).map(points_of, [SHAKING])) == [expected]
+
+
+@pytest.mark.parametrize("rate", [10, 25, 40])
+def test_waiting_for_a_batch_delays_no_step(monkeypatch, rate):
+    def steps_by_frame():
+        stream = StepStream(stip.InterestPoints(), rate)
+        closed = [stream.push(frame) for frame in read_frames(as_source(SHAKING, rate), View(120, rate))]
+        return [[step.descriptors["motion"].tolist() for step in steps] for steps in [*closed, stream.finish()]]
+
+    batched = steps_by_frame()
+    monkeypatch.setattr(stip, "BATCH", 1)
+    assert batched == steps_by_frame()
+    assert any(rows for steps in batched[:-1] for rows in steps)
 
 
 @pytest.mark.parametrize(("shape", "step"), [((40, 52), 1), ((41, 53), 2), ((30, 26), 2)])

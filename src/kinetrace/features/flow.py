@@ -8,7 +8,7 @@ The `wide` kernels are the slower flow of Dense Trajectories, from the same part
 import numpy as np
 from numpy.typing import NDArray
 
-from kinetrace.runtime.arrays import Bytes, Floats
+from kinetrace.runtime.arrays import Bytes, Floats, aligned
 from kinetrace.runtime.kernels import kernel, template
 
 COARSEST_SIDE = 12
@@ -312,7 +312,7 @@ class FlowStream:
 
     def __init__(self, first_frame: Bytes) -> None:
         self._levels = max(1, (min(first_frame.shape) // 2 // COARSEST_SIDE).bit_length())
-        self._previous, self._next = np.zeros((2, PLANES * first_frame.size // 3), np.float32)
+        self._previous, self._next = (aligned(PLANES * first_frame.size // 3) for _ in range(2))
         self.to(first_frame)
 
     def to(self, frame: Bytes) -> Floats:

@@ -3,14 +3,16 @@
 Three levels each have two spatial and two temporal scales. There is no scale selection or suppression across scales.
 """
 
-from itertools import pairwise
+from collections.abc import Iterator, Sequence
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from kinetrace.runtime.arrays import Bytes, Floats
+from kinetrace.runtime.arrays import Bytes, Floats, aligned
 from kinetrace.runtime.kernels import kernel, template
+from kinetrace.runtime.workers import side_by_side
 
 LEVELS = 3
 SPACE_VARIANCES, TIME_VARIANCES = (4, 8), (2, 4)
@@ -21,7 +23,8 @@ RESPONSE_UNIT = np.float32(255.0**6)
 
 
 BINOMIAL = np.array([0, 0.25, 0.5, 0.25, 0], np.float32)
-BLOCK = 1024
+BLOCK = 512
+BATCH = 5  # the most frames that are taken at once
 FLOOR = np.float32(1e-6)  # Products of next to nothing would become denormal numbers, which are slow.
 MOST_POINTS = 4096  # of one detector in one frame
 # A point is known this many frames after its own: 6 for smoothing, 8 for integration, and two differences.
@@ -53,13 +56,16 @@ def _filter(source: Floats, starts: Offsets, taps: Floats, target: Floats, first
     """target[first + i] = the sum of taps[k] * source[starts[k] + i]. The taps are symmetric, and 4n + 1."""
     radius, last, to = len(taps) // 2, len(taps) - 1, np.uintp(first)
     weight, centre = taps[radius], starts[radius]
-    for at in range(np.uintp(count)):
-        target[to + at] = weight * source[centre + at]
     for tap in range(0, radius, 2):
         far, near = taps[tap], taps[tap + 1]
         a, b, c, d = starts[tap], starts[last - tap], starts[tap + 1], starts[last - tap - 1]
-        for at in range(np.uintp(count)):
-            target[to + at] += far * (source[a + at] + source[b + at]) + near * (source[c + at] + source[d + at])
+        if tap == 0:
+            for at in range(np.uintp(count)):
+                pairs = far * (source[a + at] + source[b + at]) + near * (source[c + at] + source[d + at])
+                target[to + at] = weight * source[centre + at] + pairs
+        else:
+            for at in range(np.uintp(count)):
+                target[to + at] += far * (source[a + at] + source[b + at]) + near * (source[c + at] + source[d + at])
 
 
 @kernel
@@ -87,21 +93,27 @@ def blur(image: Floats, taps: Floats, step: int, blurred: Floats) -> None:
 
 
 @kernel
-def _blur_in_time(ring: Floats, middle: int, taps: Floats, blurred: Floats) -> None:
-    """Smooth the flat frames in `ring` around the frame `middle`, a block at a time to stay in the fastest cache."""
-    starts, source = np.empty(len(taps), np.uintp), ring.reshape(-1)
-    for tap in range(len(taps)):
-        starts[tap] = (middle + tap - len(taps) // 2) % len(ring) * ring.shape[1]
-    for first in range(0, len(blurred), BLOCK):
-        _filter(source, starts, taps, blurred, first, min(BLOCK, len(blurred) - first))
-        for tap in range(len(taps)):
-            starts[tap] += np.uintp(BLOCK)
+def _blur_in_time(ring: Floats, first: int, stop: int, taps: Floats, blurred: Floats) -> None:
+    """Smooth the frames `first:stop` from one ring of flat frames into another.
+
+    The rings outgrow the caches, so a block of pixels is taken through all the frames while it is at hand.
+    """
+    size, source, target = ring.shape[1], ring.reshape(-1), blurred.reshape(-1)
+    origins, starts = np.empty(stop - first + len(taps), np.uintp), np.empty(len(taps), np.uintp)
+    for at in range(len(origins)):
+        origins[at] = (first + at - len(taps) // 2) % len(ring) * size
+    for block in range(0, size, BLOCK):
+        for t in range(first, stop):
+            for tap in range(len(taps)):
+                starts[tap] = origins[np.uintp(t - first + tap)] + np.uintp(block)
+            _filter(source, starts, taps, target, t % len(blurred) * size + block, min(BLOCK, size - block))
 
 
 @kernel
 def _gradients(smoothed: Floats, t: int, space: np.float32, time: np.float32, gradients: Floats) -> None:
     """Laptev's scaling: an unnormalised Sobel times sigma / 2, so that space outweighs time four to one."""
-    before, image, after = smoothed[(t - 1) % 3], smoothed[t % 3], smoothed[(t + 1) % 3]
+    before, image = smoothed[(t - 1) % len(smoothed)], smoothed[t % len(smoothed)]
+    after = smoothed[(t + 1) % len(smoothed)]
     (height, width), two = image.shape, np.float32(2)
     for row in range(height):
         above, below = np.uintp(abs(row - 1)), np.uintp(height - 1 - abs(height - 2 - row))
@@ -159,15 +171,20 @@ def _response(moments: Floats, response: Floats) -> None:
 @kernel
 def _maxima(responses: Floats, t: int, found: Floats) -> int:
     """Write (y, x, response) of the strict maxima among 26 neighbours, and return their number."""
-    middle, count = responses[t % 3], 0
+    before, middle, after, count = responses[(t - 1) % 3], responses[t % 3], responses[(t + 1) % 3], 0
+    peaks = np.empty(middle.shape[1] - 2 * BORDER, np.int32)
     for row in range(BORDER, middle.shape[0] - BORDER):
-        for column in range(BORDER, middle.shape[1] - BORDER):
-            value = middle[np.uintp(row), np.uintp(column)]
-            if value <= THRESHOLD * RESPONSE_UNIT:
+        any_peak = np.int32(0)
+        for at in range(len(peaks)):  # Few points pass this test of six neighbours, which has no branches.
+            left, centre, right = np.uintp(at + BORDER - 1), np.uintp(at + BORDER), np.uintp(at + BORDER + 1)
+            in_space = max(middle[row, left], middle[row, right], middle[row - 1, centre], middle[row + 1, centre])
+            highest = max(in_space, before[row, centre], after[row, centre], THRESHOLD * RESPONSE_UNIT)
+            peaks[at] = middle[row, centre] > highest
+            any_peak = np.int32(any_peak | peaks[at])
+        for column in range(BORDER, BORDER + len(peaks) * any_peak):
+            if not peaks[np.uintp(column - BORDER)]:
                 continue
-            if value <= max(middle[row, column - 1], middle[row, column + 1], middle[row + 1, column]):
-                continue
-            rivals = 0
+            value, rivals = middle[np.uintp(row), np.uintp(column)], 0
             for frame in range(3):
                 for y in range(row - 1, row + 2):
                     for x in range(column - 1, column + 2):
@@ -178,62 +195,67 @@ def _maxima(responses: Floats, t: int, found: Floats) -> int:
     return count
 
 
+class _Scratch(NamedTuple):
+    """What detectors that run one after the other can share."""
+
+    planes: Floats
+    integrated: Floats
+    found: Floats
+
+
 class _Detector:
     """One pair of scales on one level. Each stage keeps a ring of the frames that the next one needs."""
 
-    def __init__(self, height: int, width: int, space_variance: int, time_variance: int) -> None:
-        self.scales = (space_variance, time_variance)
+    def __init__(self, scratch: _Scratch, space_variance: int, time_variance: int, zoom: int) -> None:
+        self._scratch, self._zoom, self._scales = scratch, zoom, (zoom**2 * space_variance, time_variance)
         self._gains = (np.float32(space_variance**0.5 / 2), np.float32(time_variance**0.5 / 2))
         self._smoothing, self._in_time = _gaussian(time_variance), _gaussian(2 * time_variance)
-        self._in_space = _gaussian(2 * space_variance)
-        self._smoothed, self._responses = np.empty((2, 3, height, width), np.float32)
-        self._integrated = np.empty((6, (height + 1) // 2, (width + 1) // 2), np.float32)
-        self._moments = np.empty((len(self._in_time), self._integrated.size), np.float32)
+        self._in_space, shape = _gaussian(2 * space_variance), scratch.planes.shape[1:]
+        self._smoothed, self._responses = aligned(BATCH + 2, *shape), aligned(3, *shape)
+        self._moments = aligned(len(self._in_time) + BATCH - 1, *scratch.integrated.shape[1:])
 
-    def advance(self, blurred: Floats, clock: int, frames: int, scratch: Floats, found: Floats) -> tuple[int, int]:
-        """Returns the frame whose points are now in `found`, and their number. `frames` are real, the rest held."""
-        radius, t = len(self._in_time) // 2, clock - len(self._smoothing) // 2
-        if not -1 <= t <= frames + 1:
-            return t, 0
-        _blur_in_time(blurred, t, self._smoothing, self._smoothed[t % 3].reshape(-1))
-        if (t := t - 1) >= 0:
-            _gradients(self._smoothed, t, *self._gains, scratch)
-            planes = self._moments[t % len(self._moments)].reshape(self._integrated.shape)
-            _second_moments(scratch, self._in_space, scratch[3], planes)
-        if (t := t - radius) >= radius:
-            _blur_in_time(self._moments, t, self._in_time, self._integrated.reshape(-1))
-            _response(self._integrated, self._responses[t % 3])
-        return t - 1, _maxima(self._responses, t - 1, found) if t - 1 > radius else 0
+    def advance(self, blurred: Floats, clocks: range, frames: int) -> Iterator[Point]:
+        """The new points once `blurred` has the frames `clocks`. So many `frames` are real, and the rest held."""
+        (planes, integrated, found), moments = self._scratch, self._moments
+        lag, radius = len(self._smoothing) // 2, len(self._in_time) // 2
+        first, stop = max(clocks.start - lag, -1), min(clocks.stop - lag, frames + 2)
+        if stop <= first:
+            return
+        _blur_in_time(blurred, first, stop, self._smoothing, _flat(self._smoothed))
+        for t in range(max(first - 1, 0), stop - 1):
+            _gradients(self._smoothed, t, *self._gains, planes)
+            _second_moments(planes, self._in_space, planes[3], moments[t % len(moments)])
+        first, stop = max(first - 1 - radius, radius), stop - 1 - radius
+        if first < stop:
+            _blur_in_time(_flat(moments), first, stop, self._in_time, _flat(integrated))
+        for t in range(first, stop):
+            _response(integrated[t % BATCH], self._responses[t % 3])
+            count = _maxima(self._responses, t - 1, found) if t - 1 > radius else 0
+            for y, x, response in found[:count].tolist():
+                yield Point(t - 1, self._zoom * y, self._zoom * x, *self._scales, response)
 
 
-class _Level:
-    def __init__(self, height: int, width: int) -> None:
-        self.image, self._scratch = np.empty((height, width), np.float32), np.empty((4, height, width), np.float32)
-        self._found = np.empty((MOST_POINTS, 3), np.float32)
-        self._scales = [
-            (
-                _gaussian(space),
-                np.empty((len(_gaussian(max(TIME_VARIANCES))), height * width), np.float32),
-                [_Detector(height, width, space, time) for time in TIME_VARIANCES],
-            )
-            for space in SPACE_VARIANCES
-        ]
+def _flat(frames: Floats) -> Floats:
+    return frames.reshape(len(frames), -1)
 
-    def advance(self, clock: int, frames: int, zoom: int) -> list[Point]:
-        """Take `image` as the frame `clock`. The first frame stands in for those before it."""
-        points = []
-        for taps, blurred, detectors in self._scales:
-            blur(self.image, taps, 1, blurred[clock % len(blurred)].reshape(self.image.shape))
+
+class _Scale:
+    """The detectors of one spatial scale on one level, whose latest pictures are in the ring `images`."""
+
+    def __init__(self, images: Floats, variance: int, zoom: int) -> None:
+        self._images, self._taps, (_, height, width) = images, _gaussian(variance), images.shape
+        self._blurred = aligned(len(_gaussian(max(TIME_VARIANCES))) + BATCH - 1, height, width)
+        halves = aligned(BATCH, 6, (height + 1) // 2, (width + 1) // 2)
+        scratch = _Scratch(aligned(4, height, width), halves, np.empty((MOST_POINTS, 3), np.float32))
+        self._detectors = [_Detector(scratch, variance, time, zoom) for time in TIME_VARIANCES]
+
+    def advance(self, clocks: range, frames: int) -> list[Point]:
+        """The first frame stands in for those before it, and the last for those after it."""
+        for clock in clocks:
+            blur(self._images[min(clock, frames - 1) % BATCH], self._taps, 1, self._blurred[clock % len(self._blurred)])
             if clock == 0:
-                blurred[1:] = blurred[0]
-            for detector in detectors:
-                t, count = detector.advance(blurred, clock, frames, self._scratch, self._found)
-                space, time = detector.scales
-                points += [
-                    Point(t, zoom * y, zoom * x, zoom**2 * space, time, response)
-                    for y, x, response in self._found[:count].tolist()
-                ]
-        return points
+                self._blurred[1:] = self._blurred[0]
+        return [point for each in self._detectors for point in each.advance(_flat(self._blurred), clocks, frames)]
 
 
 class Harris:
@@ -242,19 +264,26 @@ class Harris:
     def __init__(self, height: int, width: int) -> None:
         self._frames = 0
         sizes = [(height >> level, width >> level) for level in range(LEVELS)]
-        self._levels = [_Level(*size) for size in sizes if min(size) > 2 * BORDER]
+        self._levels = [aligned(BATCH, *size) for size in sizes if min(size) > 2 * BORDER]
+        self._scales = [
+            _Scale(images, variance, 2**at) for at, images in enumerate(self._levels) for variance in SPACE_VARIANCES
+        ]
 
-    def push(self, pixels: Bytes) -> list[Point]:
-        for level in self._levels[:1]:
-            level.image[:] = pixels
-        for finer, coarser in pairwise(self._levels):
-            blur(finer.image, BINOMIAL, 2, coarser.image)
-        self._frames += 1
-        return self._advance(self._frames - 1)
+    def push(self, frames: Sequence[Bytes]) -> list[Point]:
+        """At most `BATCH` frames. More at once are quicker, and give the same points."""
+        clocks = range(self._frames, self._frames + len(frames))
+        for clock, pixels in zip(clocks, frames, strict=True):
+            for images in self._levels[:1]:
+                images[clock % BATCH] = pixels
+            for finer, coarser in pairwise(self._levels):
+                blur(finer[clock % BATCH], BINOMIAL, 2, coarser[clock % BATCH])
+        self._frames = clocks.stop
+        return self._advance(clocks)
 
     def finish(self) -> list[Point]:
         """Hold the last frame, to find the remaining points whose integration lies within the video."""
-        return [point for held in range(FLUSH if self._frames else 0) for point in self._advance(self._frames + held)]
+        held = range(self._frames, self._frames + FLUSH if self._frames else 0)
+        return [point for first in range(0, len(held), BATCH) for point in self._advance(held[first : first + BATCH])]
 
-    def _advance(self, clock: int) -> list[Point]:
-        return [point for at, level in enumerate(self._levels) for point in level.advance(clock, self._frames, 2**at)]
+    def _advance(self, clocks: range) -> list[Point]:
+        return list(chain.from_iterable(side_by_side(lambda scale: scale.advance(clocks, self._frames), self._scales)))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kinetrace.features.harris import DELAY, Harris, Point
+from kinetrace.features.harris import BATCH, DELAY, Harris, Point
 from kinetrace.features.histograms import BINS, CELL, FIXED_POINT, HOF, HOG, KNEES, STILL, Table, integral_histograms
 from kinetrace.features.motion import MotionStream, between
 from kinetrace.features.steps import Step, ticks_per_step
@@ -20,7 +20,7 @@ HOG_WIDTH, WIDTH = CELLS * HOG_BINS, CELLS * (HOG_BINS + HOF_BINS)
 # As in stip-2.0, a patch reaches this many deviations to each side.
 SPACE_REACH, TIME_REACH = 9, 4
 LONGEST_REACH = 8  # frames
-RING = DELAY + LONGEST_REACH + 2
+RING = DELAY + BATCH + LONGEST_REACH + 1
 FLOOR_VOTE = 0.01  # for each cell of the tables, so that nothing is not normalised into something
 SMALLEST_SIDE = 16
 
@@ -104,8 +104,7 @@ class _Describer:
         rows, columns = (side // CELL + 1 for side in first.pixels.shape)
         self._table = np.zeros((rows, columns, BINS), np.uint32)
         self._sums = np.zeros((RING, rows, columns, HOG_BINS + HOF_BINS), np.uint32)
-        self._harris = Harris(*first.pixels.shape)
-        self._harris.push(first.pixels)
+        self._harris, self._waiting = Harris(*first.pixels.shape), [first.pixels]
         self._ticks, self._ticks_per_step = 0, ticks_per_step(frame_rate)
         self._next_step = first.tick // self._ticks_per_step
         self._found: defaultdict[int, list[tuple[Floats, Bytes]]] = defaultdict(list)
@@ -117,10 +116,22 @@ class _Describer:
             for pixels in between(motion.first, motion.second):
                 _add_frame(self._table, self._sums[self._ticks % RING], self._sums[(self._ticks + 1) % RING])
                 self._ticks += 1
-                self._keep(self._harris.push(pixels))
-        return self._steps_before((self._first_tick + self._ticks + 1 - DELAY) // self._ticks_per_step)
+                self._waiting.append(pixels)
+                if len(self._waiting) >= BATCH or self._settled_ticks % self._ticks_per_step == 0:
+                    self._detect()
+        return self._steps_before(self._settled_ticks // self._ticks_per_step)
+
+    @property
+    def _settled_ticks(self) -> int:
+        """The frames so far can give no more points before this tick. They wait only until it ends a step."""
+        return self._first_tick + self._ticks + 1 - DELAY
+
+    def _detect(self) -> None:
+        self._keep(self._harris.push(self._waiting))
+        self._waiting = []
 
     def finish(self) -> list[Step]:
+        self._detect()
         self._keep(self._harris.finish())
         return self._steps_before(-(-(self._first_tick + self._ticks) // self._ticks_per_step) if self._ticks else 0)
 

@@ -1,5 +1,7 @@
 """Short names for the array types that the stages exchange, and the arithmetic that they share."""
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -12,8 +14,16 @@ Mask = NDArray[np.bool_]
 # One encoded clip or window a row. Large sets are kept in float16 and widened a block at a time.
 Vectors = NDArray[np.float16] | Floats
 
+LINE_FLOATS = 16
+
 
 def log_softmax(scores: Doubles) -> Doubles:
     """Each row as log probabilities."""
     scores = scores - scores.max(axis=1, keepdims=True)
     return np.asarray(scores - np.log(np.exp(scores).sum(axis=1, keepdims=True)))
+
+
+def aligned(*shape: int) -> Floats:
+    """Zeros that start on a cache line. NumPy's own do not, and every wide vector load then reads two lines."""
+    room = np.zeros(math.prod(shape) + LINE_FLOATS, np.float32)
+    return room[-room.ctypes.data // 4 % LINE_FLOATS :][: math.prod(shape)].reshape(shape)

@@ -1,13 +1,14 @@
 """An ordered parallel map on threads. The kernels, the decoder and BLAS all release the GIL."""
 
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field, replace
-from functools import cache
-from typing import TYPE_CHECKING, TypeVar
+from functools import cache, lru_cache
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from kinetrace.errors import UsageError
 
@@ -49,6 +50,14 @@ def check_cancelled() -> None:
         raise CancelledError
 
 
+@lru_cache(maxsize=1)
+def _thread_pools(modules: int) -> Any:
+    """Searching the loaded libraries takes milliseconds, and only an import can add one."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
 class _OneBlasThread:
     """BLAS's own threads would ignore `jobs` and change the order of sums. The limit is process-wide."""
 
@@ -56,11 +65,9 @@ class _OneBlasThread:
     _users = 0
 
     def __enter__(self) -> None:
-        from threadpoolctl import threadpool_limits
-
         with self._lock:
             if self._users == 0:
-                self._limits = threadpool_limits(1, user_api="blas")
+                self._limits = _thread_pools(len(sys.modules)).limit(limits=1, user_api="blas")
             self._users += 1
 
     def __exit__(self, *exception: object) -> None:
@@ -86,6 +93,14 @@ def ahead(items: Iterator[Item], count: int) -> Generator[Item, None, None]:
             yield item
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def side_by_side(task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """The results in order: from two threads, if a core is spare."""
+    if not this_thread.spare_core:
+        return list(map(task, items))
+    with ThreadPoolExecutor(2, "kinetrace") as pool:
+        return list(pool.map(task, items))
 
 
 def _no_cache() -> "Cache":
