@@ -20,7 +20,6 @@ from kinetrace.features import histograms, pyramid
 from kinetrace.features.flow import FlowStream
 from kinetrace.features.histograms import BINS, CELL, HOF, HOG, KNEES, MBHX
 from kinetrace.recognizer.analysis import Part
-from kinetrace.recognizer.clip_classifier import clip_vectors
 from kinetrace.recognizer.options import Options
 from kinetrace.recognizer.training import Trainer
 from kinetrace.runtime.workers import Workers, working
@@ -176,7 +175,7 @@ def descriptors(grouping, axes):
         )
         for model, corpus, tested in trained_folds(grouping, options):
             encoder = model.encoder
-            vectors = clip_vectors(encoder, corpus, [clip.video for clip in clips], "")
+            vectors = corpus.vectors(encoder, [clip.video for clip in clips])
             parts = np.hsplit(vectors, np.cumsum([channel.statistics_length + 1 for channel in encoder.channels])[:-1])
             for name, part in zip(
                 [*(channel.name for channel in encoder.channels), "all"], [*parts, vectors], strict=True

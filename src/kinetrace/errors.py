@@ -1,5 +1,11 @@
 """Everything that kinetrace raises on purpose. Each message names the input and the remedy."""
 
+from collections.abc import Callable, Collection
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
 
 class KinetraceError(Exception):
     """The root of all errors that bad input can cause."""
@@ -27,3 +33,16 @@ class OutputError(KinetraceError):
 
 class ClusterError(KinetraceError):
     """A Dask scheduler or its workers cannot be used."""
+
+
+def check_choice(what: str, name: str, known: Collection[str]) -> None:
+    if name not in known:
+        raise UsageError(f"There is no {what} '{name}'. Choose from: {', '.join(known)}.")
+
+
+def attempted(work: Callable[[Item], Result], item: Item) -> Result | VideoError:
+    """The result or, so that work on other videos can go on, why this one cannot be read."""
+    try:
+        return work(item)
+    except VideoError as error:
+        return error

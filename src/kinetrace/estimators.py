@@ -131,10 +131,8 @@ class HCRF(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def fit(self, X: Sequence[ArrayLike], y: ArrayLike) -> Self:
         check_consistent_length(X, y)
         check_classification_targets(y)
-        sequences, (self.classes_, labels) = (
-            hcrf.Sequences.of(_descriptor_sets(X)),
-            np.unique(np.ravel(y), return_inverse=True),
-        )
+        sequences = hcrf.Sequences.of(_descriptor_sets(X))
+        self.classes_, labels = np.unique(np.ravel(y), return_inverse=True)
         if len(self.classes_) < 2 or self.n_states < 1 or self.alpha < 0:
             raise ValueError("Training needs more than one class, a hidden state, and alpha from zero up.")
         self.n_features_in_ = sequences.steps.shape[1]

@@ -9,9 +9,13 @@ import pytest
 from footage import moving_patch, performance, write, write_clips
 
 import kinetrace
-from kinetrace.recognizer.analysis import Analysis
+from kinetrace.recognizer.analysis import Analysis, Part
+from kinetrace.recognizer.corpus import Corpus
+from kinetrace.recognizer.options import Options
 from kinetrace.runtime import cache as caching
 from kinetrace.runtime.cache import Cache, key_of
+from kinetrace.runtime.workers import working
+from kinetrace.video.sources import stored_at
 
 
 def trained(clips, path, **options):
@@ -143,3 +147,18 @@ def test_the_command_shows_and_clears_only_its_own_files(model_path, clips, comm
     assert "Entries: 4" in command("cache", "--cache", tmp_path).stdout
     assert "Entries: 0" in command("cache", "clear", "--cache", tmp_path).stdout
     assert [path.name for path in tmp_path.iterdir()] == ["thesis.ktcache"]
+
+
+def test_an_entry_that_is_remade_in_mid_training_keeps_its_warning(tmp_path, caplog):
+    times = np.r_[np.arange(20), 45 + np.arange(20)] / 25
+    source = stored_at(write(tmp_path / "gap.mkv", moving_patch("up", frames=40), times=times))
+    with working(cache=tmp_path / "cache") as workers:
+        (corpus := Corpus(Options().analysis(96), workers)).add([Part(source)])
+        workers.cache.shrink(0)
+        assert list(corpus.per_video(lambda chunks: len(list(chunks)), [source])) == [1]
+        caplog.clear()
+        list(corpus.per_video(list, [source]))
+    assert not caplog.text
+    with working(cache=tmp_path / "cache") as workers:
+        Corpus(corpus.analysis, workers).add([Part(source)])
+    assert "gap.mkv: it has no frames from 0.8 s to 1.8 s" in caplog.text

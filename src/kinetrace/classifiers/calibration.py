@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kinetrace.runtime.arrays import Doubles, Floats, Integers, Mask
+from kinetrace.runtime.arrays import Doubles, Floats, Integers, Mask, log_softmax
 
 # Scores lie near -1 and 1. The first is used when nothing could be held out.
 CAUTIOUS_SHARPNESS, LEAST_SHARPNESS, MOST_SHARPNESS = 1.0, 0.1, 30.0
@@ -18,9 +18,7 @@ class Softmax:
     offsets: Floats
 
     def __call__(self, scores: Floats) -> Doubles:
-        logits = self.sharpness * (scores.astype(np.float64) + self.offsets)
-        odds = np.exp(logits - logits.max(axis=-1, keepdims=True))
-        return np.asarray(odds / odds.sum(axis=-1, keepdims=True))
+        return np.exp(log_softmax(self.sharpness * (scores.astype(np.float64) + self.offsets)))
 
 
 def fit_softmax(scores: Floats, labels: Integers, class_sizes: Integers) -> Softmax:
@@ -77,9 +75,8 @@ def fit_log_odds(scores: Floats, actions: Mask, weights: Doubles, members: Mask)
         normaliser = logsumexp(sums, axis=1)
         excess = weights[:, None] * (np.exp(sums - normaliser[:, None]) @ members - actions)
         value = weights @ (normaliser - (logits * actions).sum(axis=1)) + stiffness @ (parameters - start) ** 2 / 2
-        return float(value), np.r_[(excess * scores).sum(), excess.sum(), excess.sum(axis=0)] + stiffness * (
-            parameters - start
-        )
+        slopes = np.r_[(excess * scores).sum(), excess.sum(), excess.sum(axis=0)]
+        return float(value), slopes + stiffness * (parameters - start)
 
     bounds = [(CAUTIOUS_SHARPNESS, MOST_SHARPNESS)] + [(None, None)] * (1 + width)
     fitted = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds).x

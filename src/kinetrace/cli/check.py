@@ -1,51 +1,28 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Context, Exit, Option
+from typer import Exit, Option
 
-from kinetrace.cli import options
+from kinetrace.cli import options, shared
 from kinetrace.cli.console import number, print_json, print_table, reporting, say
-from kinetrace.cli.settings import FEATURES, with_settings
 from kinetrace.runtime.names import counted
 
 
-@with_settings(FEATURES)
+@shared.with_options(shared.examples, shared.running, shared.extraction)
 def check(
-    context: Context,
     data: options.Data,
     picture: Annotated[
         Path | None, Option("--picture", "-o", metavar="FILE", help="Save what the model will see, as .png or .jpg.")
     ] = None,
-    labels: options.LabelFiles = None,
-    only: options.Only = None,
-    label_rate: options.LabelRate = None,
-    all_watched: options.AllWatched = False,
-    method: options.Method = "motion",
-    groups: options.Groups = None,
-    groups_from: options.GroupsFrom = options.GroupSource.NAME,
-    frame_rate: options.FrameRate = None,
     as_json: options.Json = False,
-    *,
-    settings: dict[str, Any],
-    running: dict[str, Any],
+    **given: Any,
 ) -> None:
     """List what is wrong with videos and labels, before any training."""
     with reporting() as reporter:
         from kinetrace import api
 
         with reporter.muted():  # The list has it all.
-            found = api.check(
-                data,
-                labels=options.parse_labels(context, labels, only, label_rate, all_watched),
-                picture=picture,
-                method=method,
-                groups=groups,
-                groups_from=groups_from.value,
-                frame_rate=frame_rate,
-                progress=reporter.progress,
-                **running,
-                **settings,
-            )
+            found = api.check(data, picture=picture, progress=reporter.progress, **given)
         if as_json:
             print_json(found)
         else:

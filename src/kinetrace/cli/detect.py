@@ -3,16 +3,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from kinetrace.cli import options
+from kinetrace.cli import options, shared
 from kinetrace.cli.console import number, print_json, print_table, reporting, say, successes
-from kinetrace.cli.settings import with_settings
 
 if TYPE_CHECKING:
     from kinetrace.timeline.segments import Segment
     from kinetrace.timeline.summary import Tally
 
 
-@with_settings({})
+@shared.with_options(shared.running)
 def detect(
     model: options.ModelPath,
     videos: options.Videos,
@@ -40,8 +39,7 @@ def detect(
     frame_rate: options.FrameRate = None,
     device: options.Device = "auto",
     as_json: options.Json = False,
-    *,
-    running: dict[str, Any],
+    **given: Any,
 ) -> None:
     """Find when each action happens in long recordings."""
     with reporting() as reporter:
@@ -56,7 +54,7 @@ def detect(
         recogniser = load(model).on(device).with_shortest(min_event, min_gap)
         sources = [stored_at(path, frame_rate) for path in videos_named(videos)]
         outputs = Outputs(recogniser, sources, output, render, explain, clips, summary_file, [model])
-        with working(progress=reporter.progress, **running) as workers:
+        with working(progress=reporter.progress, **given) as workers:
             timelines = list(successes(recogniser.timelines(list(map(Part, sources)), workers)))
             saved = outputs.write(timelines, workers, bin_seconds)
         tallies = [tally for timeline in timelines for tally in summarise(timeline, recogniser.classes, bin_seconds)]

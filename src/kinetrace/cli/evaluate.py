@@ -2,11 +2,10 @@ from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from typer import BadParameter, Context, Option
+from typer import BadParameter, Option
 
-from kinetrace.cli import options
+from kinetrace.cli import options, shared
 from kinetrace.cli.console import number, print_json, print_table, reporting, say
-from kinetrace.cli.settings import LEARNING, with_settings
 
 if TYPE_CHECKING:
     from kinetrace.evaluation.scores import ClipScores
@@ -18,18 +17,10 @@ class Split(StrEnum):
     PAPER = "paper"
 
 
-@with_settings(LEARNING)
+@shared.with_options(shared.examples, shared.running, shared.extraction, shared.learning)
 def evaluate(
-    context: Context,
     data: options.Data,
     model: Annotated[Path | None, Option(metavar="FILE", help="Score this model instead of cross-validating.")] = None,
-    labels: options.LabelFiles = None,
-    only: options.Only = None,
-    label_rate: options.LabelRate = None,
-    all_watched: options.AllWatched = False,
-    method: options.Method = "motion",
-    groups: options.Groups = None,
-    groups_from: options.GroupsFrom = options.GroupSource.NAME,
     folds: Annotated[
         str | None, Option(metavar="K|all", help="'all' leaves one group out at a time.  [default: 5]")
     ] = None,
@@ -46,13 +37,8 @@ def evaluate(
     lists: Annotated[Path | None, Option(metavar="DIR", help="With --protocol: where its official lists are.")] = None,
     report: Annotated[Path | None, Option(metavar="FILE", help="Write a page of results, as .html.")] = None,
     tolerance: Annotated[float, Option(metavar="SECONDS", help="How near an instant must be found.")] = 0.5,
-    frame_rate: options.FrameRate = None,
-    seed: options.Seed = 0,
-    device: options.Device = "auto",
     as_json: options.Json = False,
-    *,
-    settings: dict[str, Any],
-    running: dict[str, Any],
+    **given: Any,
 ) -> None:
     """Measure accuracy on videos that the model has not seen."""
     with reporting() as reporter:
@@ -62,22 +48,14 @@ def evaluate(
         scores = api.evaluate(
             data,
             model=None if model is None else api.load(model),
-            labels=options.parse_labels(context, labels, only, label_rate, all_watched),
             protocol=protocol,
             split=split.value,
             lists=lists,
             tolerance=tolerance,
             report=report,
-            method=method,
-            groups=groups,
-            groups_from=groups_from.value,
             folds=_parse_folds(folds),
-            frame_rate=frame_rate,
-            seed=seed,
-            device=device,
             progress=reporter.progress,
-            **running,
-            **settings,
+            **given,
         )
         if as_json:
             print_json({**vars(scores), "failed": reporter.failures})

@@ -6,9 +6,8 @@ from typing import Annotated, Any, cast
 
 from typer import Option
 
-from kinetrace.cli import options
+from kinetrace.cli import options, shared
 from kinetrace.cli.console import log, print_json, print_table, reporting
-from kinetrace.cli.settings import FEATURES, with_settings
 from kinetrace.errors import UsageError, VideoError
 
 
@@ -18,7 +17,7 @@ class Format(StrEnum):
     STIP = "stip"
 
 
-@with_settings(FEATURES)
+@shared.with_options(shared.running, shared.extraction)
 def extract(
     videos: options.Videos,
     output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="The folder to write to; - prints text.")],
@@ -33,9 +32,7 @@ def extract(
     ] = None,
     frame_rate: options.FrameRate = None,
     as_json: options.Json = False,
-    *,
-    settings: dict[str, Any],
-    running: dict[str, Any],
+    **given: Any,
 ) -> None:
     """Write each video's trajectories or interest points, with their descriptors."""
     with reporting() as reporter, ExitStack() as stack:
@@ -48,14 +45,13 @@ def extract(
         from kinetrace.runtime.workers import working
         from kinetrace.video.sources import ByFrame, stored_at
 
+        running = {name: given.pop(name) for name in shared.running()}
         as_text, printing = file_format != Format.NPZ, str(output) == "-"
         if not as_text and (printing or first or last is not None):
             raise UsageError("-o -, -S and -E go with --format dt or stip.")
         if (printing and (as_json or running["scheduler"])) or (last is not None and last <= first):
             raise UsageError("-o - leaves no room for --json or --scheduler, and -E must lie after -S.")
-        chosen = Options(
-            settings=cast(Settings, ({"features": "stip"} if file_format == Format.STIP else {}) | settings)
-        )
+        chosen = Options(settings=cast(Settings, ({"features": "stip"} if file_format == Format.STIP else {}) | given))
         if as_text and (chosen.features == "stip") != (file_format == Format.STIP):
             raise UsageError("--format stip is for --features stip, and --format dt for the others.")
         analysis, found = chosen.for_export(), videos_named(videos)

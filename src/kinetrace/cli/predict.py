@@ -1,23 +1,21 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from kinetrace.cli import options
+from kinetrace.cli import options, shared
 from kinetrace.cli.console import print_json, print_table, reporting, successes
-from kinetrace.cli.settings import with_settings
 
 if TYPE_CHECKING:
     from kinetrace.recognizer.model import Prediction
 
 
-@with_settings({})
+@shared.with_options(shared.running)
 def predict(
     model: options.ModelPath,
     videos: options.Videos,
     frame_rate: options.FrameRate = None,
     device: options.Device = "auto",
     as_json: options.Json = False,
-    *,
-    running: dict[str, Any],
+    **given: Any,
 ) -> None:
     """Give each clip one label."""
     with reporting() as reporter:
@@ -27,7 +25,7 @@ def predict(
         from kinetrace.video.sources import stored_at
 
         recogniser, sources = load(model).on(device), [stored_at(path, frame_rate) for path in videos_named(videos)]
-        with working(progress=reporter.progress, **running) as workers:
+        with working(progress=reporter.progress, **given) as workers:
             predictions = list(successes(recogniser.predictions(sources, workers)))
         if as_json:
             print_json(predictions)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from kinetrace.datasets.folders import VIDEO_ENDINGS
 from kinetrace.datasets.labels.rows import Playlist, Row
-from kinetrace.errors import VideoError
+from kinetrace.errors import VideoError, attempted
 from kinetrace.runtime.names import readable
 from kinetrace.runtime.workers import Workers
 from kinetrace.video.sources import Stored
@@ -74,12 +74,7 @@ class Joiner:
         self._measured: set[Stored] = set()
 
     def measure(self, videos: Sequence[Stored], workers: Workers) -> None:
-        def duration(video: Stored) -> float | VideoError:
-            try:
-                return video.duration()
-            except VideoError as error:
-                return error
-
+        duration = partial(attempted, lambda video: video.duration())
         new = [video for video in dict.fromkeys(videos) if video not in self._measured]
         self._measured |= set(new)
         for video, result in zip(new, workers.spread(duration, new, "Measuring the videos"), strict=True):

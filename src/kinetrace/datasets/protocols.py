@@ -22,6 +22,7 @@ Variant = Literal["standard", "paper"]
 
 KTH_TEST_PERSONS = {2, 3, 5, 6, 7, 8, 9, 10, 22}
 UCF101_TEST_GROUPS = 7  # Its three official splits test groups 1 to 7, 8 to 14 and 15 to 21.
+HMDB51_SIDES = {"1": "train", "2": "test"}
 IXMAS_TEN = {
     "check-watch",
     "cross-arms",
@@ -174,11 +175,9 @@ def hmdb51(request: Request) -> Plan:
         return _sixty_forty(clips, request.seed, size)
     files = _list_files(request, "*_test_split[123].txt", "the lists CLASS_test_split1.txt")
     for number in sorted({path.stem[-1] for path in files}):
+        ending = f"_test_split{number}"
         sides = {
-            (path.stem.removesuffix(f"_test_split{number}"), Path(line[:-1].strip()).stem): {
-                "1": "train",
-                "2": "test",
-            }.get(line[-1], "")
+            (path.stem.removesuffix(ending), Path(line[:-1].strip()).stem): HMDB51_SIDES.get(line[-1], "")
             for path in files
             if path.stem.endswith(number)
             for line in _lines(path)

@@ -48,9 +48,8 @@ class BagChannel:
         return len(self.vocabulary.words)
 
     def statistics(self, rows: Bytes | Floats) -> Doubles:
-        return np.bincount(self.vocabulary.nearest(self.projection(rows)), minlength=self.statistics_length).astype(
-            float
-        )
+        nearest = self.vocabulary.nearest(self.projection(rows))
+        return np.bincount(nearest, minlength=self.statistics_length).astype(float)
 
     def fill(self, statistics: Doubles, vector: Floats) -> None:
         """Write the roots of the counts over their sum, and a last value for the lack of descriptors.
@@ -61,10 +60,8 @@ class BagChannel:
         if self.projection.parity is not None:
             roots += MIRROR_SHARE * np.roll(roots, len(roots) // 2)
         trust = count / (count + HALF_TRUST)
-        vector[:-1], vector[-1] = (
-            roots * np.sqrt(self.share * trust / (roots @ roots + 1e-12)),
-            np.sqrt(self.share * (1 - trust)),
-        )
+        vector[:-1] = roots * np.sqrt(self.share * trust / (roots @ roots + 1e-12))
+        vector[-1] = np.sqrt(self.share * (1 - trust))
 
 
 @dataclass(frozen=True)

@@ -142,9 +142,8 @@ class FisherChannel:
         counts, (first, second), offsets = sums[:, :1], np.hsplit(sums[:, 1:], 2), means * means - mixture.variances
         by_mean = _ratio(gains[:, 0], first - counts * means)
         by_spread = _ratio(gains[:, 1], second - 2 * means * first + counts * offsets)
-        by_count = _ratio((weights * vector)[cut:-1], counts[:, 0]) + (by_spread * offsets - by_mean * means).sum(
-            axis=1
-        )
+        by_count = _ratio((weights * vector)[cut:-1], counts[:, 0])
+        by_count += (by_spread * offsets - by_mean * means).sum(axis=1)
         return mixture.weighed(self.projection(rows), np.c_[by_count, by_mean - 2 * by_spread * means, by_spread])
 
 

@@ -86,9 +86,7 @@ def checked(
 
 def _examined(analysis: Analysis, cache: Cache, part: Part) -> tuple[Evidence, list[str]]:
     with noted() as notes:
-        evidence = sum(
-            map(Evidence.of, analysis.cached_chunks(part.widened(MARGIN), cache, part.source.name)), Evidence()
-        )
+        evidence = sum(map(Evidence.of, analysis.cached_chunks(part.widened(MARGIN), cache)), Evidence())
     return evidence, [text for _, text in notes if text.startswith(part.source.name)]
 
 

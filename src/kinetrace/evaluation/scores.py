@@ -94,9 +94,8 @@ class ClipScores:
 
 def _ranking(outcomes: list[Outcome], name: str) -> tuple[Mask, Doubles]:
     """Which clips are of a class, and the probability that each was given for it."""
-    return np.array([each.truth == name for each in outcomes]), np.array(
-        [each.probabilities.get(name, 0.0) for each in outcomes]
-    )
+    chances = [each.probabilities.get(name, 0.0) for each in outcomes]
+    return np.array([each.truth == name for each in outcomes]), np.array(chances)
 
 
 def equal_error_rate(truth: Mask, chances: Doubles) -> float:

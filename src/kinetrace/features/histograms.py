@@ -83,24 +83,15 @@ def _gradient_row(image: Bytes | Floats, row: int, gradient: Floats) -> None:
         gradient[0, np.uintp(column + 1)] = right - np.float32(image[row, column])
 
 
-@kernel
-def _grey_gradients(frame: Bytes, cell_row: int, line: Floats, vectors: Floats) -> None:
-    for row in range(CELL):
-        _gradient_row(frame, CELL * cell_row + row, line)
+@template
+def _cell_gradients(image: Bytes | Floats, side: int, cell_row: int, line: Floats, vectors: Floats) -> None:
+    """Fill `vectors` (2, pixels of a cell, cells) for a row of cells of `side` pixels."""
+    for row in range(side):
+        _gradient_row(image, side * cell_row + row, line)
         for axis in range(2):
             for cell in range(vectors.shape[2]):
-                for column in range(CELL):
-                    vectors[axis, CELL * row + column, cell] = line[axis, np.uintp(CELL * cell + column)]
-
-
-@kernel
-def _small_cell_gradients(component: Bytes | Floats, cell_row: int, line: Floats, vectors: Floats) -> None:
-    for row in range(FLOW_CELL):
-        _gradient_row(component, FLOW_CELL * cell_row + row, line)
-        for axis in range(2):
-            for cell in range(vectors.shape[2]):
-                for column in range(FLOW_CELL):
-                    vectors[axis, FLOW_CELL * row + column, cell] = line[axis, np.uintp(FLOW_CELL * cell + column)]
+                for column in range(side):
+                    vectors[axis, side * row + column, cell] = line[axis, np.uintp(side * cell + column)]
 
 
 @kernel
@@ -138,7 +129,7 @@ def _motion_votes(
     _moving_vectors(velocity, cell_row, still_speed, still_vote, vectors, cells)
     vote(vectors[0], vectors[1], knees[1], cells[HOF:STILL])
     for axis in range(2):
-        _small_cell_gradients(velocity[axis], cell_row, line, vectors)
+        _cell_gradients(velocity[axis], FLOW_CELL, cell_row, line, vectors)
         vote(vectors[0], vectors[1], knees[2], cells[MBHX + axis * ORIENTATIONS :])
 
 
@@ -177,7 +168,7 @@ def integral_histograms(
     grey, flow = np.empty((2, CELL**2, columns), np.float32), np.empty((2, FLOW_CELL**2, columns), np.float32)
     cells = np.empty((BINS, columns), np.float32)
     for cell_row in range(first_row, stop_row):
-        _grey_gradients(frame, cell_row, grey_line, grey)
+        _cell_gradients(frame, CELL, cell_row, grey_line, grey)
         vote(grey[0], grey[1], knees[0], cells[HOG:HOF])
         _motion_votes(velocity, cell_row, STILL_SPEED, STILL_VOTE, knees, flow_line, flow, cells)
         _accumulate_row(cells, cell_row, table, float(FIXED_POINT))
@@ -269,7 +260,7 @@ def level_histograms(grey: Bytes, flow: Floats, table: Table, unit: float, knees
     line, vectors = np.empty((2, grey.shape[1]), np.float32), np.empty((2, FLOW_CELL**2, columns), np.float32)
     cells = np.empty((BINS, columns), np.float32)
     for cell_row in range(table.shape[0] - 1):
-        _small_cell_gradients(grey, cell_row, line, vectors)
+        _cell_gradients(grey, FLOW_CELL, cell_row, line, vectors)
         vote(vectors[0], vectors[1], knees[0], cells[HOG:HOF])
         _motion_votes(flow, cell_row, LEVEL_STILL_SPEED, 1.0, knees, line, vectors, cells)
         _accumulate_row(cells, cell_row, table, unit)

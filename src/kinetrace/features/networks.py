@@ -12,6 +12,7 @@ from kinetrace.video.framing import Snapshots
 
 USUAL_BACKBONE = "microsoft/xclip-base-patch32"
 SNAPSHOTS_PER_REACH = 0.75
+WIDTHS = (0.05, 2)  # the least and the most
 _loading = threading.Lock()
 
 
@@ -70,8 +71,8 @@ class Inception:
     weights: dict[str, Floats]
 
     def __post_init__(self) -> None:
-        if not 0.05 <= self.width <= 2:
-            raise UsageError(f"The width must be from 0.05 to 2, not {self.width}.")
+        if not WIDTHS[0] <= self.width <= WIDTHS[1]:
+            raise ValueError("the network's width is out of range")
 
     @cached_property
     def _runners(self) -> dict[str, Any]:

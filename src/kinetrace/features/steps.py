@@ -144,14 +144,13 @@ class Chunk:
         for at, index in enumerate(self.indices.tolist()):
             yield Step(index, float(self.seconds[at]), bool(self.informed[at]), self.rows(at, at + 1))
 
-    @property
-    def following(self) -> int:
-        """The first step of the next chunk."""
-        return (chunk_of(self.indices[-1]) + 1) * STEPS_PER_CHUNK
-
 
 def chunk_of(index: int) -> int:
     return int(index) // STEPS_PER_CHUNK
+
+
+def next_chunk_start(index: int) -> int:
+    return (chunk_of(index) + 1) * STEPS_PER_CHUNK
 
 
 def in_chunks(steps: Iterable[Step]) -> Iterator[list[Step]]:

@@ -151,10 +151,8 @@ class _Describer:
         nothing = (np.empty((0, len(Point._fields)), np.float32), np.empty((0, WIDTH), np.uint8))
         points, rows = map(np.concatenate, zip(nothing, *self._found.pop(index, []), strict=True))
         order = np.lexsort(points.T[::-1])
-        (t, y, x, sigma2, tau2, response), (origin, scale) = (
-            points[order].T,
-            (self._placement.origin, self._placement.scale),
-        )
+        t, y, x, sigma2, tau2, response = points[order].T
+        origin, scale = self._placement.origin, self._placement.scale
         geometry = {
             "time": (self._first_tick + t) / self._frame_rate,
             "point": origin + (np.c_[x, y] + 0.5) * scale - 0.5,

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from kinetrace.errors import UsageError
+from kinetrace.errors import UsageError, check_choice
 from kinetrace.features.histograms import BINS, DESCRIPTOR_BINS, KNEES, ORIENTATIONS, mirrored_bins
 from kinetrace.features.tracks import CONTEXT
 from kinetrace.runtime.arrays import Floats, Integers
@@ -45,8 +45,7 @@ class TrackSettings:
         for name, (least, most) in ranges.items():
             if not isinstance(value := getattr(self, name), int) or not least <= value <= most:
                 raise UsageError(f"The tracks' {name.replace('_', ' ')} must be from {least} to {most}, not {value}.")
-        if self.voting not in KNEES:
-            raise UsageError(f"There is no voting rule '{self.voting}'. Choose from: {', '.join(KNEES)}.")
+        check_choice("voting rule", self.voting, KNEES)
         known = [channel.name for channel in self.all_channels]
         if not self.descriptors or not set(self.descriptors) <= set(known):
             raise UsageError(f"The descriptors must be some of {', '.join(known)}; not {', '.join(self.descriptors)}.")

@@ -79,9 +79,8 @@ class _Tracker:
         rows, columns = (side // CELL for side in first.pixels.shape)
         self._table = np.zeros((rows + 1, columns + 1, BINS), np.uint32)
 
-        sides = np.rint(settings.patch / self._regions / CELL * np.sqrt(2) ** np.arange(settings.scales)).astype(
-            np.int64
-        )
+        zooms = np.sqrt(2) ** np.arange(settings.scales)
+        sides = np.rint(settings.patch / self._regions / CELL * zooms).astype(np.int64)
         largest = min(min(rows, columns) // self._regions, LARGEST_REGION)
         self._scale_sides = np.unique(np.r_[min(sides[0], largest), sides[sides <= largest]].clip(1))
         # As on an image pyramid, a scale has fewer tracks in proportion to its patches' area.

@@ -11,8 +11,18 @@ from typing import TypeVar
 
 import av
 
-from kinetrace.errors import VideoError
-from kinetrace.features.steps import Chunk, Describer, Extractor, Network, Step, StepStream, in_chunks, ticks_per_step
+from kinetrace.errors import VideoError, attempted
+from kinetrace.features.steps import (
+    Chunk,
+    Describer,
+    Extractor,
+    Network,
+    Step,
+    StepStream,
+    in_chunks,
+    next_chunk_start,
+    ticks_per_step,
+)
 from kinetrace.runtime.cache import Cache, code_stamp, key_of
 from kinetrace.runtime.spans import ALWAYS, Span, intersection, union
 from kinetrace.runtime.workers import Workers
@@ -124,15 +134,15 @@ class Analysis:
         return map(Chunk.of, in_chunks(self.steps(part, start)))
 
     def cached_chunks(
-        self, part: Part, cache: Cache, name: str = "", keep: bool = False, geometry: bool = False
+        self, part: Part, cache: Cache, keep: bool = False, again: bool = False, geometry: bool = False
     ) -> Iterator[Chunk]:
-        """The same, extracting only what the cache lacks. `name` and `keep` are those of `Cache.series`."""
+        """The same, extracting only what the cache lacks. `keep` and `again` are those of `Cache.series`."""
 
         def extracted(start: int) -> Iterator[tuple[Chunk, int]]:
             for chunk in self.chunks(part, start):
-                yield chunk if geometry else replace(chunk, geometry={}), chunk.following
+                yield chunk if geometry else replace(chunk, geometry={}), next_chunk_start(chunk.indices[-1])
 
-        return cache.series(part.key(self.key, geometry), Chunk, extracted, name, keep)
+        return cache.series(part.key(self.key, geometry), Chunk, extracted, part.source.name, keep, again)
 
     def run(
         self,
@@ -146,7 +156,7 @@ class Analysis:
         planner = partial(self.parts, identified=identified or bool(workers.cache.place))
         plans = list(workers.spread(planner, wanted))
         parts = [part for plan in plans for part in plan]
-        with closing(workers.spread(partial(_digested, digest), parts, stage)) as results:
+        with closing(workers.spread(partial(attempted, digest), parts, stage)) as results:
             for plan in plans:
                 digests = list(islice(results, len(plan)))
                 errors = [result for result in digests if isinstance(result, VideoError)]
@@ -159,10 +169,3 @@ def only(results: Iterator[Result | VideoError]) -> Result:
     if isinstance(result, VideoError):
         raise result
     return result
-
-
-def _digested(digest: Callable[[Part], Result], part: Part) -> Result | VideoError:
-    try:
-        return digest(part)
-    except VideoError as error:
-        return error

@@ -51,16 +51,6 @@ def _windows(chunk: Chunk, window_steps: int) -> Iterator[Descriptors]:
             yield chunk.rows(steps[0], steps[-1] + 1)
 
 
-def clip_vectors(encoder: Encoder, corpus: Corpus, videos: Sequence[Source], stage: str) -> Vectors:
-    def whole(chunks: Iterator[Chunk]) -> Vectors:
-        return encoded(encoder, (chunk.descriptors for chunk in chunks)).astype(np.float16)
-
-    vectors = np.empty((len(videos), encoder.length), np.float16)
-    for row, vector in enumerate(corpus.per_video(whole, videos, stage)):
-        vectors[row] = vector
-    return vectors
-
-
 @dataclass(frozen=True)
 class ClipClassifier:
     """With a `vote`, the SVM scores windows of `window_steps` steps, and its calibration is for the vote's result."""
@@ -106,9 +96,7 @@ class ClipClassifier:
     ) -> Self:
         kernel = method.kernel_for(encoder)
         if not method.windowed:
-            return cls(
-                Svm.learn(clip_vectors(encoder, corpus, videos, "Encoding"), labels, folds, workers, kernel=kernel)
-            )
+            return cls(Svm.learn(corpus.vectors(encoder, videos, "Encoding"), labels, folds, workers, kernel=kernel))
 
         window_steps = max(1, round(corpus.analysis.reach_seconds / corpus.analysis.step_seconds))
         kept = max(1, MOST_WINDOWS // len(videos))

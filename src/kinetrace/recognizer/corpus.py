@@ -14,11 +14,12 @@ from typing import TypeVar
 
 import numpy as np
 
+from kinetrace.encoding.encoder import Encoder, encoded
 from kinetrace.errors import VideoError
 from kinetrace.features.steps import Chunk, Step
 from kinetrace.recognizer.analysis import MARGIN, Analysis, Part
 from kinetrace.recognizer.evidence import Evidence
-from kinetrace.runtime.arrays import Integers
+from kinetrace.runtime.arrays import Integers, Vectors
 from kinetrace.runtime.cache import Cache
 from kinetrace.runtime.channels import Descriptors, Sample
 from kinetrace.runtime.spans import union, without
@@ -54,21 +55,21 @@ class _Shelf:
     analysis: Analysis
     cache: Cache
 
-    def _stored(self, part: Part, name: str = "") -> Iterator[Chunk]:
-        return self.analysis.cached_chunks(part.widened(MARGIN), self.cache, name, keep=True)
+    def _stored(self, part: Part, again: bool = True) -> Iterator[Chunk]:
+        return self.analysis.cached_chunks(part.widened(MARGIN), self.cache, keep=True, again=again)
 
     def steps(self, part: Part) -> Iterator[Step]:
         return (step for chunk in self._stored(part) for step in chunk.steps())
 
-    def chunks(self, part: Part, name: str = "") -> Iterator[Chunk]:
+    def chunks(self, part: Part, again: bool = True) -> Iterator[Chunk]:
         """Without the margin."""
-        for chunk in self._stored(part, name):
+        for chunk in self._stored(part, again):
             if own := [step for step in chunk.steps() if step.index in part]:
                 yield chunk if len(own) == len(chunk.indices) else Chunk.of(own)
 
     def outline(self, part: Part) -> _Outline:
         evidence, informed, spans = Evidence(), [np.empty(0, np.int64)], []
-        for chunk in self.chunks(part, part.source.name):
+        for chunk in self.chunks(part, again=False):
             evidence += Evidence.of(chunk)
             informed.append(chunk.indices[chunk.informed])
             spans.append((int(chunk.indices[0]), int(chunk.indices[-1]) + 1))
@@ -129,6 +130,17 @@ class Corpus:
             stage,
             [own[0].home for own in outlines],
         )
+
+    def vectors(self, encoder: Encoder, videos: Sequence[Source], stage: str = "") -> Vectors:
+        """One row for each whole video."""
+
+        def whole(chunks: Iterator[Chunk]) -> Vectors:
+            return encoded(encoder, (chunk.descriptors for chunk in chunks)).astype(np.float16)
+
+        vectors = np.empty((len(videos), encoder.length), np.float16)
+        for row, vector in enumerate(self.per_video(whole, videos, stage)):
+            vectors[row] = vector
+        return vectors
 
     def per_part(
         self, digest: Callable[[Part, Iterator[Step]], Result], videos: Sequence[Source]

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kinetrace.classifiers.solver import Machines
+from kinetrace.encoding.encoder import Encoder
 from kinetrace.errors import UsageError
 from kinetrace.recognizer.analysis import MOST_MARGIN
 from kinetrace.recognizer.context import Context
@@ -21,8 +22,7 @@ from kinetrace.timeline.smoothing import Run, Smoother
 STILL_LOGIT = -2.0
 
 
-# What is kept of each window, as one record: hours of them stay small. The fields are those of `Window`,
-# with the machines' `scores` in place of the vector.
+# What is kept of each window, as one record: hours of them stay small. See `Detector.record`.
 Readings = NDArray[np.void]
 
 
@@ -68,15 +68,20 @@ class Detector:
         fields = [("index", "i8"), ("seconds", "f8"), ("informed", "?"), ("motion_rows", "i4")]
         return np.dtype([*fields, ("scores", "f4", self.offsets.shape)])
 
-    def read(self, windows: Iterable[Window]) -> Readings:
+    @property
+    def no_readings(self) -> Readings:
+        return np.empty(0, self.record)
+
+    def read(self, windows: Iterable[Window], encoder: Encoder) -> Readings:
         # A kernel machine scores many windows for little more than the price of one.
-        stream, size = iter(windows), 1 if self.machines.support is None else 32
-        records = (
-            (each.index, each.seconds, each.informed, each.motion_rows, scores)
-            for batch in iter(lambda: list(islice(stream, size)), [])
-            for each, scores in zip(batch, self.machines.scores(np.array([each.vector for each in batch])), strict=True)
-        )
-        return np.fromiter(records, self.record)
+        stream, size, records = iter(windows), 1 if self.machines.support is None else 32, []
+        while batch := list(islice(stream, size)):
+            scores = self.machines.scores(np.array([encoder.vector(each.statistics) for each in batch]))
+            records += [
+                (each.step.index, each.step.seconds, each.step.informed, each.motion_rows, own)
+                for each, own in zip(batch, scores, strict=True)
+            ]
+        return np.array(records, self.record)
 
     def log_probabilities(self, readings: Readings) -> Doubles:
         """(steps, states)"""

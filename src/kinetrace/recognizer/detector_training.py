@@ -6,7 +6,6 @@ from kinetrace.classifiers.calibration import fit_log_odds
 from kinetrace.classifiers.folds import CALIBRATION_FOLDS, folds_by_class, folds_by_group, learnable_when_held_out
 from kinetrace.classifiers.svm import solve_with_folds
 from kinetrace.encoding.encoder import Encoder, encoded
-from kinetrace.features.networks import Inception
 from kinetrace.recognizer.context import Context
 from kinetrace.recognizer.corpus import Corpus
 from kinetrace.recognizer.detector import Detector
@@ -54,8 +53,7 @@ def learn_detector(
     sharpness, offsets = fit_log_odds(held_out[fair], actions[fair], lessons.weight[fair], smoother.members)
     offsets[~actions[fair].any(axis=0)] = 0  # Seen only once, it has no held-out scores. Its own margin must do.
     own = (sharpness * held_out + offsets)[actions & fair[:, None] & (moving[:, None] | still)]
-    # A network that was trained here has seen every window, so none shows how low an unseen one scores.
-    if own.size and method.network is not Inception:
+    if own.size and method.rejects_unfamiliar:
         offsets -= max(0.0, float(np.quantile(own, unfamiliar_share)))
     context = None
     if method.hcrf and fair.any():

@@ -1,11 +1,7 @@
 """Traces a detector's scores back to the trajectories that made them."""
 
-from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import chain
-
-import numpy as np
 
 from kinetrace.encoding.embeddings import FusedEncoder
 from kinetrace.encoding.fisher import FisherEncoder
@@ -13,6 +9,7 @@ from kinetrace.errors import UsageError
 from kinetrace.features.steps import Step
 from kinetrace.recognizer.analysis import Analysis, Part
 from kinetrace.recognizer.model import Model
+from kinetrace.recognizer.windows import windows_of
 from kinetrace.runtime.arrays import Doubles
 from kinetrace.video.sources import Source
 
@@ -34,23 +31,14 @@ class Explainer:
             raise UsageError(
                 "Only trajectories under Fisher vectors and a linear SVM can be explained: motion or fusion."
             )
-        self._encoder, self._margin, self._weights = (
-            encoder,
-            detector.margin,
-            detector.machines.weights[:, : encoder.length],
-        )
-        self.analysis = Analysis(analysis.view, analysis.extractor)
+        self._encoder, self._margin = encoder, detector.margin
+        self._weights = detector.machines.weights[:, : encoder.length]
+        self._analysis = Analysis(analysis.view, analysis.extractor)
 
     def credited(self, source: Source, actions_at: Callable[[float], list[int]]) -> Iterator[Credited]:
         """For every step in which `actions_at` its time names any."""
-        recent: deque[tuple[Step, Doubles] | None] = deque([None] * self._margin, maxlen=2 * self._margin + 1)
-        steps = ((step, self._encoder.statistics(step.descriptors)) for step in self.analysis.steps(Part(source)))
-        for newest in chain(steps, [None] * self._margin):
-            recent.append(newest)
-            if len(recent) <= 2 * self._margin or (middle := recent[self._margin]) is None:
-                continue
-            step = middle[0]
-            if actions := actions_at((step.index + 0.5) * self.analysis.step_seconds):
-                window = sum(each[1] for each in recent if each and abs(each[0].index - step.index) <= self._margin)
+        for window in windows_of(self._analysis.steps(Part(source)), self._encoder, self._margin):
+            if actions := actions_at((window.step.index + 0.5) * self._analysis.step_seconds):
                 weights = self._weights[actions].sum(axis=0)
-                yield Credited(step, self._encoder.credits(np.asarray(window), weights, step.descriptors)["motion"])
+                credits = self._encoder.credits(window.statistics, weights, window.step.descriptors)
+                yield Credited(window.step, credits["motion"])

@@ -97,7 +97,7 @@ def extracted(
         keep: Callable[[Array], Array | Spooled] = np.asarray if in_memory else Spool().put
         return [
             {name: keep(array) for name, array in _arrays(chunk).items()}
-            for chunk in analysis.cached_chunks(part, cache, part.source.name, geometry=True)
+            for chunk in analysis.cached_chunks(part, cache, geometry=True)
         ]
 
     for parts in analysis.run(list(map(Part, sources)), pieces, workers, "Extracting features"):

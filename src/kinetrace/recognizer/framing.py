@@ -1,19 +1,19 @@
 """Chooses a model's analysis size, frame rate and track length from a look at some training clips."""
 
 import zlib
-from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
 
 from kinetrace.datasets.examples import Clip, Recording
-from kinetrace.errors import DataError, VideoError
+from kinetrace.errors import DataError, VideoError, attempted
 from kinetrace.features.subject import Survey, survey
 from kinetrace.features.trajectories import MOST_TRACKS_PER_TICK
 from kinetrace.recognizer.analysis import Analysis
 from kinetrace.recognizer.options import Options
 from kinetrace.runtime.cache import Cache, code_stamp, key_of
+from kinetrace.runtime.names import in_turns
 from kinetrace.runtime.workers import Workers
 from kinetrace.video.sources import Stored, identity
 from kinetrace.video.view import DEFAULT_FRAME_RATE, Crop, crop_shares, in_pixels
@@ -56,21 +56,18 @@ class Surveyor:
         for first in range(0, len(looks), SURVEYED_CLIPS):
             chosen = looks[first : first + SURVEYED_CLIPS]
             new = [look for look in chosen if look not in self._surveys]
-            task = partial(_surveyed, self._options.settings.get("crop"), self._workers.cache)
+            task = partial(attempted, partial(_surveyed, self._options.settings.get("crop"), self._workers.cache))
             self._surveys |= zip(new, self._workers.spread(task, new, "Measuring the subject"), strict=True)
             if surveys := [seen for look in chosen if isinstance(seen := self._surveys[look], Survey)]:
                 return surveys
         raise DataError(f"None of the videos can be used. The first: {self._surveys[looks[0]]}")
 
 
-def _surveyed(crop: Crop | None, cache: Cache, look: Look) -> Survey | VideoError:
+def _surveyed(crop: Crop | None, cache: Cache, look: Look) -> Survey:
     video, start = look
     content = identity(video) if cache.place else None
     key = content and key_of("survey", code_stamp("video", "features"), content, crop, start)
-    try:
-        return cache.memo(key, Survey, lambda: survey(video, crop, start))
-    except VideoError as error:
-        return error
+    return cache.memo(key, Survey, lambda: survey(video, crop, start))
 
 
 def _one_of_each_class_in_turn(examples: Sequence[Clip | Recording]) -> list[Look]:
@@ -83,12 +80,8 @@ def _one_of_each_class_in_turn(examples: Sequence[Clip | Recording]) -> list[Loo
             looks += [
                 (event.label, (example.video, min(latest, max(0.0, event.start - 0.2)))) for event in example.events
             ]
-    taken: Counter[str] = Counter()
-    turns = []
-    for label, look in sorted(looks, key=lambda pair: zlib.crc32(ascii((pair[1][0].path.name, pair[1][1])).encode())):
-        taken[label] += 1
-        turns.append((taken[label], look))
-    return list(dict.fromkeys(look for _, look in sorted(turns, key=lambda turn: turn[0])))
+    looks.sort(key=lambda pair: zlib.crc32(ascii((pair[1][0].path.name, pair[1][1])).encode()))
+    return list(dict.fromkeys(look for _, look in in_turns(looks, lambda pair: pair[0])))
 
 
 def _size_for(surveys: list[Survey]) -> int:

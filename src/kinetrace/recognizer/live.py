@@ -49,9 +49,9 @@ class Watcher:
         self._framer = Framer(analysis.view, "the stream", analysis.snapshots)
         self._steps = StepStream(analysis.extractor, analysis.view.frame_rate, analysis.snapshots)
         self._described = Describer(analysis.network, analysis.device)
-        self._windows = WindowStream(encoder, detector.margin)
+        self._encoder, self._windows = encoder, WindowStream(encoder, detector.margin)
         remembered = REMEMBERED_SECONDS + max(self._to_start) + max(self._to_end)
-        self._readings, self._remembered = detector.read([]), round(remembered / self._step)
+        self._readings, self._remembered = detector.no_readings, round(remembered / self._step)
         self._open: dict[int, Run] = {}
         self._ended = [-np.inf] * len(classes)
         self._latest = -np.inf
@@ -100,10 +100,11 @@ class Watcher:
     def _judged(self, windows: Iterable[Window]) -> list[LiveEvent]:
         events = []
         for window in windows:
-            if len(self._readings) and window.index > self._readings["index"][-1] + 1:
+            if len(self._readings) and window.step.index > self._readings["index"][-1] + 1:
                 events += self._end_all()
-            self._readings = np.concatenate([self._readings[-self._remembered :], self._detector.read([window])])
-            now = window.index * self._step + window.seconds
+            reading = self._detector.read([window], self._encoder)
+            self._readings = np.concatenate([self._readings[-self._remembered :], reading])
+            now = window.step.index * self._step + window.step.seconds
             latest = {run.action: run for run in self._detector.runs(self._readings, self._step)}
             found = [
                 event for action in range(len(self._classes)) for event in self._update(action, latest.get(action), now)

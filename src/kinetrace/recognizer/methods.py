@@ -1,5 +1,6 @@
 """The recipes: which features, which network, which encoding, which classifier."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from kinetrace.classifiers.blend import Blend
@@ -15,6 +16,7 @@ from kinetrace.features.stacks import Stacks
 from kinetrace.features.stip import InterestPoints
 from kinetrace.features.track_settings import TRACK_DESCRIPTORS
 from kinetrace.features.trajectories import Trajectories
+from kinetrace.recognizer.widths import cross_validated
 
 Features = Trajectories | Pyramid | InterestPoints | Stacks
 FEATURES: dict[str, type[Features]] = {kind.name: kind for kind in (Trajectories, Pyramid, InterestPoints, Stacks)}
@@ -27,6 +29,8 @@ class Method:
 
     It works on any of its `features`, the first by default; `descriptors` of None are all that they have.
     `settings` are those that it takes beside the view's and the features' own. `most_clips` limits its training set.
+    `tuning` refines a learned encoder on the labelled clips. A method whose features were fitted to the labels has
+    seen every window, so none shows how low an unseen one scores, and it never `rejects_unfamiliar` ones.
     """
 
     encoder: type[Encoder]
@@ -39,6 +43,8 @@ class Method:
     descriptors: tuple[str, ...] | None = None
     detects: bool = True
     most_clips: int | None = None
+    tuning: Callable[..., Encoder] | None = None
+    rejects_unfamiliar: bool = True
 
     def kernel_for(self, encoder: Encoder) -> Kernel | Blend:
         return Blend(encoder.motion.length) if isinstance(encoder, FusedEncoder) else self.kernel
@@ -49,8 +55,16 @@ METHODS = {
     "hybrid": Method(BagEncoder, "rbf", windowed=True, hcrf=True, descriptors=TRACK_DESCRIPTORS),
     "spectral": Method(OffsetEncoder, "linear", ("stip",), ("words", "neighbours", "kernel", "hcrf")),
     "spectral-paper": Method(
-        LaplacianEncoder, "rbf", ("stip",), ("words", "neighbours"), detects=False, most_clips=2500
+        LaplacianEncoder,
+        "rbf",
+        ("stip",),
+        ("words", "neighbours"),
+        detects=False,
+        most_clips=2500,
+        tuning=cross_validated,
     ),
-    "inception": Method(MeanEncoder, "linear", ("stacks",), ("width", "epochs", "kernel", "hcrf"), Inception),
+    "inception": Method(
+        MeanEncoder, "linear", ("stacks",), ("width", "epochs", "kernel", "hcrf"), Inception, rejects_unfamiliar=False
+    ),
     "fusion": Method(FusedEncoder, "linear", settings=("words", "backbone", "hcrf"), network=Backbone),
 }

@@ -10,7 +10,7 @@ import numpy as np
 
 from kinetrace.encoding.encoder import Encoder
 from kinetrace.errors import ModelError, VideoError
-from kinetrace.features.steps import STEPS_PER_CHUNK, Chunk, Step, chunk_of
+from kinetrace.features.steps import STEPS_PER_CHUNK, Chunk, Step, chunk_of, next_chunk_start
 from kinetrace.recognizer.analysis import Analysis, Part, only
 from kinetrace.recognizer.clip_classifier import ClipClassifier, Totals, joined
 from kinetrace.recognizer.detector import Detector, Readings, last_time
@@ -225,11 +225,12 @@ class Model:
 
     def read(self, part: Part, steps: Iterable[Step]) -> Iterator[Readings]:
         """The readings of a part, a chunk at a time, from its steps and those of its margin."""
-        windows = (each for each in windows_of(steps, self.encoder, self._detector.margin) if each.index in part)
-        return (self._detector.read(some) for _, some in groupby(windows, lambda each: chunk_of(each.index)))
+        windows = (each for each in windows_of(steps, self.encoder, self._detector.margin) if each.step.index in part)
+        for _, some in groupby(windows, lambda each: chunk_of(each.step.index)):
+            yield self._detector.read(some, self.encoder)
 
     def together(self, readings: Iterable[Readings]) -> Readings:
-        return np.concatenate([self._detector.read([]), *readings])
+        return np.concatenate([self._detector.no_readings, *readings])
 
     def _readings(self, wanted: Sequence[Part], workers: Workers) -> Iterator[Readings | VideoError]:
         detector, cache = self._detector, workers.cache
@@ -240,7 +241,7 @@ class Model:
                 # Going back a whole chunk gives a network the batches of an unbroken run.
                 steps = self.analysis.steps(part.widened(detector.margin), max(0, start - STEPS_PER_CHUNK))
                 for some in self.read(part.within(start), steps):
-                    yield some.tobytes(), (chunk_of(some["index"][-1]) + 1) * STEPS_PER_CHUNK
+                    yield some.tobytes(), next_chunk_start(some["index"][-1])
 
             return np.frombuffer(b"".join(cache.series(part.key(work), bytes, read, part.source.name)), detector.record)
 

@@ -1,21 +1,22 @@
 """What a user can decide about features and training. Whatever is left open, the method and the videos decide."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, TypedDict, get_args
 
 from kinetrace.classifiers.svm import Kernel
 from kinetrace.encoding.encoder import Choices
 from kinetrace.encoding.spectral import MOST_NEIGHBOURS
-from kinetrace.errors import UsageError
+from kinetrace.errors import UsageError, check_choice
+from kinetrace.features.networks import WIDTHS
 from kinetrace.features.track_settings import Voting
 from kinetrace.recognizer.analysis import Analysis
 from kinetrace.recognizer.methods import FEATURES, METHODS, Features, Method
 from kinetrace.runtime.devices import checked_device
 from kinetrace.video.view import DEFAULT_FRAME_RATE, DEFAULT_SIZE, Crop, View
 
-RANGES = {"words": (2, 8192), "neighbours": (1, MOST_NEIGHBOURS), "epochs": (1, 10_000), "width": (0.05, 2)}
+RANGES = {"words": (2, 8192), "neighbours": (1, MOST_NEIGHBOURS), "epochs": (1, 10_000), "width": WIDTHS}
 
 
 class FeatureSettings(TypedDict, total=False):
@@ -57,11 +58,6 @@ class Settings(FeatureSettings, total=False):
     epochs: int | None
 
 
-def _check_choice(what: str, name: str, known: Iterable[str]) -> None:
-    if name not in known:
-        raise UsageError(f"There is no {what} '{name}'. Choose from: {', '.join(known)}.")
-
-
 @dataclass(frozen=True)
 class Options:
     method: str = "motion"
@@ -70,11 +66,11 @@ class Options:
     device: str = "auto"
 
     def __post_init__(self) -> None:
-        _check_choice("method", self.method, METHODS)
+        check_choice("method", self.method, METHODS)
         for name in self.settings:
-            _check_choice("setting", name, Settings.__annotations__)
-        _check_choice(f"kind of features for {self.method}, called", self.features, self.recipe.features)
-        _check_choice("kernel", self.recipe.kernel, get_args(Kernel))
+            check_choice("setting", name, Settings.__annotations__)
+        check_choice(f"kind of features for {self.method}, called", self.features, self.recipe.features)
+        check_choice("kernel", self.recipe.kernel, get_args(Kernel))
         checked_device(self.device)
         if not 0 <= self.seed < 2**32:
             raise UsageError(f"The seed must be from 0 to {2**32 - 1}, not {self.seed}.")

@@ -1,11 +1,12 @@
 """Features as the text that the reference programs print: Wang's 436 columns, and the 171 of Laptev's stip-2.0."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from kinetrace.errors import VideoError
+from kinetrace.errors import VideoError, attempted
 from kinetrace.features.steps import Chunk
 from kinetrace.features.stip import CELLS, HOG_WIDTH
 from kinetrace.features.track_settings import TrackSettings
@@ -46,14 +47,12 @@ def save_texts(
     """For each video, the number of rows written, or why it cannot be read."""
     cache = workers.cache
 
-    def spooled(source: ByFrame) -> list[Spooled] | VideoError:
-        try:
-            put = Spool().put
-            return [put(np.frombuffer(lines, np.uint8)) for lines in text_of(source, analysis, cache)]
-        except VideoError as error:
-            return error
+    def spooled(source: ByFrame) -> list[Spooled]:
+        put = Spool().put
+        return [put(np.frombuffer(lines, np.uint8)) for lines in text_of(source, analysis, cache)]
 
-    for path, pieces in zip(paths, workers.spread(spooled, sources, "Extracting features"), strict=True):
+    results = workers.spread(partial(attempted, spooled), sources, "Extracting features")
+    for path, pieces in zip(paths, results, strict=True):
         if isinstance(pieces, VideoError):
             yield pieces
             continue

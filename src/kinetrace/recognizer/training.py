@@ -10,7 +10,6 @@ import numpy as np
 from kinetrace.classifiers.folds import calibration_folds
 from kinetrace.datasets.examples import Clip, Event, Recording
 from kinetrace.encoding.encoder import Encoder
-from kinetrace.encoding.spectral import LaplacianEncoder
 from kinetrace.errors import DataError, UsageError
 from kinetrace.recognizer import context, detector_training
 from kinetrace.recognizer.analysis import MARGIN, Analysis, Part
@@ -24,7 +23,6 @@ from kinetrace.recognizer.lessons import SWITCH_COST, Lessons, margin_for, plan_
 from kinetrace.recognizer.model import Action, Model, TimeUsed
 from kinetrace.recognizer.network_training import Take, with_network
 from kinetrace.recognizer.options import Options
-from kinetrace.recognizer.widths import cross_validated
 from kinetrace.runtime.channels import Sample
 from kinetrace.runtime.names import natural_key
 from kinetrace.runtime.spans import Span, intersection, seconds_in, union, without
@@ -90,8 +88,8 @@ class Trainer:
         folds = calibration_folds(labels, groups if len(groups) == len(clips) else None, seed)
         stretches = [stretch for video in videos for stretch in corpus.stretches(video)]
         encoder = self._encoder(corpus, sample := corpus.sample(stretches, len(stretches), seed))
-        if isinstance(encoder, LaplacianEncoder):
-            encoder = cross_validated(encoder, sample, corpus, videos, labels, folds, self._workers)
+        if self._method.tuning is not None:
+            encoder = self._method.tuning(encoder, sample, corpus, videos, labels, folds, self._workers)
         return encoder, ClipClassifier.learn(videos, labels, folds, self._method, encoder, corpus, seed, self._workers)
 
     def _clip_detector(self, clips: list[Clip], classes: list[str], encoder: Encoder, corpus: Corpus) -> Detector:
@@ -137,17 +135,8 @@ class Trainer:
         )
         actions = [_recorded_action(name, used, still) for name, still in zip(classes, detector.still, strict=True)]
         marks = [] if extracting else self._fingerprints(used)
-        return Model(
-            self._options.method,
-            analysis,
-            encoder,
-            None,
-            detector,
-            actions,
-            _time_used(used),
-            self._options.seed,
-            marks,
-        )
+        method, seed = self._options.method, self._options.seed
+        return Model(method, analysis, encoder, None, detector, actions, _time_used(used), seed, marks)
 
     def _analysis(self, examples: Sequence[Clip | Recording], takes: Callable[[float], list[Take]]) -> Analysis:
         """`takes` gives what a network would learn from, for a length of step."""

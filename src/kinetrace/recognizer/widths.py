@@ -8,7 +8,6 @@ import numpy as np
 from kinetrace.classifiers.blend import soft_error
 from kinetrace.classifiers.svm import COST, one_against_rest
 from kinetrace.encoding.spectral import SOFTNESS, WIDTH, LaplacianEncoder
-from kinetrace.recognizer.clip_classifier import clip_vectors
 from kinetrace.recognizer.corpus import Corpus
 from kinetrace.runtime.arrays import Integers
 from kinetrace.runtime.channels import Sample
@@ -34,7 +33,7 @@ def cross_validated(
     labels = np.unique(labels[rows], return_inverse=True)[1]
 
     def error(encoder: LaplacianEncoder) -> float:
-        vectors = clip_vectors(encoder, corpus, [videos[row] for row in rows], "Choosing the widths")
+        vectors = corpus.vectors(encoder, [videos[row] for row in rows], "Choosing the widths")
         held_out = one_against_rest(vectors, labels, folds[rows], workers, COST, "rbf")[1]
         return soft_error(held_out, labels[:, None] == np.arange(held_out.shape[1]))
 

@@ -1,4 +1,4 @@
-"""Encodes the window around each step, by joining the statistics of the steps in it."""
+"""The window around each step, from the statistics of the steps in it."""
 
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -9,18 +9,16 @@ import numpy as np
 
 from kinetrace.encoding.encoder import Encoder
 from kinetrace.features.steps import Step
-from kinetrace.runtime.arrays import Doubles, Floats
+from kinetrace.runtime.arrays import Doubles
 
 
 @dataclass(frozen=True)
 class Window:
-    """The step `index` with its neighbours. `seconds` and `informed` are the step's own."""
+    """A `step`, with the number of motion rows and the encoder's statistics of it and its neighbours."""
 
-    index: int
-    seconds: float
-    informed: bool
+    step: Step
     motion_rows: int
-    vector: Floats
+    statistics: Doubles
 
 
 class WindowStream:
@@ -47,7 +45,7 @@ class WindowStream:
             near = [(step, sums) for step, sums in self._recent if abs(step.index - centre.index) <= self._margin]
             total = reduce(self._encoder.joined, (sums for _, sums in near))
             rows = sum(len(step.descriptors["motion"]) for step, _ in near)
-            windows.append(Window(centre.index, centre.seconds, centre.informed, rows, self._encoder.vector(total)))
+            windows.append(Window(centre, rows, total))
         return windows
 
 

@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from urllib.parse import quote
 
@@ -32,7 +33,7 @@ def _address(page: Path, source: Stored) -> str:
         if not (isinstance(source, VideoFile) and called(source.name, plays_in_browsers, source)):
             name = f"{safe_file_name(readable(source.path.stem))}-{key_of(identity(source))[:8]}.mp4"
             if not (playable := page.with_name(f"{page.stem}_files") / name).exists():
-                called(source.name, cut, source, [(ALWAYS, playable)], COPY_BOX)
+                called(source.name, partial(cut, box=COPY_BOX, hasty=True), source, [(ALWAYS, playable)])
     except VideoError as error:
         log.error("%s", error)
     here, there = Path(os.path.abspath(page)), Path(os.path.abspath(playable))  # noqa: PTH100 - as browsers resolve it

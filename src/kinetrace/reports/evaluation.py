@@ -1,6 +1,5 @@
 """An evaluation as one page that needs no other file."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +12,7 @@ from kinetrace.evaluation.timelines import Comparison, TimelineScores
 from kinetrace.reports import previews
 from kinetrace.reports.cases import Case, clip_cases, comparisons, share_right, stretch_cases
 from kinetrace.reports.pages import save_page
+from kinetrace.runtime.names import in_turns
 from kinetrace.runtime.workers import Workers
 
 MOST_MISTAKES = 12
@@ -48,12 +48,8 @@ def _lanes(recording: Recording, compared: Comparison, classes: list[str]) -> di
 
 def _previewed(cases: list[Case], mistakes: list[int], most: int) -> list[int]:
     """The mistakes, and then from every cell in turn, those off the diagonal first."""
-    taken: Counter[tuple[str | None, str | None]] = Counter()
-    turns = []
-    for at, case in enumerate(cases):
-        taken[case.truth, case.label] += 1
-        turns.append((taken[case.truth, case.label], case.truth == case.label, at))
-    return list(dict.fromkeys([*mistakes, *(at for *_, at in sorted(turns))]))[:most]
+    places = sorted(range(len(cases)), key=lambda at: cases[at].truth == cases[at].label)
+    return list(dict.fromkeys([*mistakes, *in_turns(places, lambda at: (cases[at].truth, cases[at].label))]))[:most]
 
 
 def _start(case: Case) -> float:

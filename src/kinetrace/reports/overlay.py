@@ -3,7 +3,6 @@
 from collections import deque
 from collections.abc import Iterator
 from contextlib import closing
-from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +16,7 @@ from kinetrace.video.colour import Still, stills
 from kinetrace.video.isolation import streamed
 from kinetrace.video.pictures import picture_of
 from kinetrace.video.sources import Source
-from kinetrace.video.writer import rate_of, video_writer
+from kinetrace.video.writer import video_writer, with_rate
 
 STEPS_AHEAD = 25
 LARGEST = (1920, 1920)
@@ -33,10 +32,8 @@ class _Labels:
     def __init__(self, timeline: Timeline) -> None:
         self._segments = timeline.segments
         starts, ends = np.array([(each.start, each.end) for each in timeline.segments]).reshape(-1, 2).T
-        self._starts, self._ends = (
-            starts - INSTANT_SECONDS * (starts == ends),
-            ends + INSTANT_SECONDS * (starts == ends),
-        )
+        margins = INSTANT_SECONDS * (starts == ends)
+        self._starts, self._ends = starts - margins, ends + margins
 
     def at(self, time: float) -> list[Segment]:
         return [self._segments[at] for at in np.flatnonzero((self._starts <= time) & (time < self._ends))]
@@ -98,8 +95,8 @@ def render(path: Path, source: Source, timeline: Timeline, classes: list[str], e
         return picture
 
     with closing(early), closing(streamed(source.name, stills, source, LARGEST)) as frames:
-        opening = list(islice(frames, 4))
-        with video_writer(path, rate_of([still.time for still in opening]), LARGEST) as write:
-            for still in chain(opening, frames):
+        timed, rate = with_rate(frames)
+        with video_writer(path, rate, hasty=True) as write:
+            for still in timed:
                 check_cancelled()
                 write(picture_of(drawn(still), still.time))

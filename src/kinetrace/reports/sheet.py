@@ -36,9 +36,8 @@ def _tile(analysis: Analysis, look: Look) -> Bytes:
         paste(tile, badge(f"{label}: unreadable", TEXT, PALETTE[5]), 0, 0)
         return tile
     zoom = min(HEIGHT / frame.pixels.shape[0], WIDTH / frame.pixels.shape[1])
-    picture = np.dstack([cv2.resize(frame.pixels, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)] * 3).astype(
-        np.uint8
-    )
+    grey = cv2.resize(frame.pixels, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
+    picture = np.dstack([grey] * 3).astype(np.uint8)
     for geometry in (step.geometry for step in steps if step.geometry):
         paths = geometry["points"] if "points" in geometry else geometry["point"][:, None].repeat(2, axis=1)
         paths = (paths[:: 1 + len(paths) // MOST_PATHS] - frame.placement.origin) / frame.placement.scale * zoom

@@ -19,8 +19,8 @@ LINE_FLOATS = 16
 
 def log_softmax(scores: Doubles) -> Doubles:
     """Each row as log probabilities."""
-    scores = scores - scores.max(axis=1, keepdims=True)
-    return np.asarray(scores - np.log(np.exp(scores).sum(axis=1, keepdims=True)))
+    scores = scores - scores.max(axis=-1, keepdims=True)
+    return np.asarray(scores - np.log(np.exp(scores).sum(axis=-1, keepdims=True)))
 
 
 def aligned(*shape: int) -> Floats:

@@ -23,7 +23,7 @@ import xxhash
 
 from kinetrace.errors import UsageError
 from kinetrace.runtime.files import Spool, Spooled
-from kinetrace.runtime.notes import Note, noted
+from kinetrace.runtime.notes import Note, noted, repeat
 
 log = logging.getLogger("kinetrace")
 
@@ -216,11 +216,12 @@ class Cache:
         produce: Callable[[int], Iterator[tuple[Value, int]]],
         name: str = "",
         keep: bool = False,
+        again: bool = False,
     ) -> Iterator[Value]:
         """The values of `produce(0)`, each stored as it comes, so that a later run goes on after the last one stored.
 
-        `produce` gives each value with the place at which to resume after it. What it logs about the video is
-        stored too, and logged again if the video's `name` is given.
+        `produce` gives each value with the place at which to resume after it. What it logs about the video called
+        `name` is stored too, and logged with the stored values, unless this run is reading them `again`.
         """
         if key is None:
             yield from (value for value, _ in produce(0))
@@ -228,8 +229,7 @@ class Cache:
         resume: int | None = 0
         link_type: Any = _Link[kind]  # type: ignore[valid-type]
         while resume is not None and (link := self.get(key_of(key, resume), link_type)) is not None:
-            for level, text in link.notes if name else []:
-                log.log(level, "%s", text.replace(NAME, name))
+            repeat([] if again else [(level, text.replace(NAME, name)) for level, text in link.notes])
             yield from link.values
             resume = link.resume
         if resume is None:

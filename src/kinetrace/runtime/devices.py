@@ -1,11 +1,10 @@
 """The places where a network can run."""
 
-from kinetrace.errors import UsageError
+from kinetrace.errors import check_choice
 
 DEVICES = ("auto", "cpu", "cuda", "mps")
 
 
 def checked_device(name: str) -> str:
-    if name not in DEVICES:
-        raise UsageError(f"There is no device '{name}'. Choose from: {', '.join(DEVICES)}.")
+    check_choice("device", name, DEVICES)
     return name

@@ -2,9 +2,13 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from itertools import count
 from pathlib import Path
+from typing import TypeVar
+
+Item = TypeVar("Item")
 
 NOT_PLAIN_TEXT = re.compile(r"\s*[=+\-@]|[\t\r]|(?![1-9]\d{0,8}$|0$)\d[\d.,:/eE%-]*$")
 
@@ -13,6 +17,12 @@ def natural_key(name: str) -> tuple[list[str | int], str]:
     """Sorts clip2 before clip10, whatever the letter case."""
     parts = re.split(r"([0-9]+)", name.casefold())
     return [int(part) if index % 2 else part for index, part in enumerate(parts)], name
+
+
+def in_turns(items: Iterable[Item], kind_of: Callable[[Item], Hashable]) -> list[Item]:
+    """The first of each kind, then the second of each, and so on; otherwise in the order given."""
+    turns: defaultdict[Hashable, Iterator[int]] = defaultdict(count)
+    return sorted(items, key=lambda item: next(turns[kind_of(item)]))
 
 
 def counted(number: int, noun: str) -> str:

@@ -27,16 +27,14 @@ Item = TypeVar("Item")
 STALL_SECONDS = 30.0
 WATCH_SECONDS = 0.25
 BATCH_BYTES = 900_000  # fits the pipe, so that a batch takes one switch between the processes
+ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1", "MALLOC_TOP_PAD_": str(2**23)}  # With the pad, batches reuse memory.
 START = "import sys; sys.path[:] = sys.argv[1:]; from kinetrace.video.isolation import serve; serve()"
 
 
 class _Child:
     def __init__(self) -> None:
         command, pipe = [sys.executable, "-P", "-c", START, *sys.path], subprocess.PIPE
-        environment = os.environ | {
-            "OPENBLAS_NUM_THREADS": "1",
-            "MALLOC_TOP_PAD_": str(2**23),
-        }  # Batches then reuse memory.
+        environment = os.environ | ENVIRONMENT
         # In a session of its own it does not see Ctrl-C. It ends when its input closes.
         self.process = subprocess.Popen(command, stdin=pipe, stdout=pipe, env=environment, start_new_session=True)
         self._silence: float | None = None
@@ -181,7 +179,7 @@ def memory_capped(room: int) -> Iterator[None]:
 
 def _send(answer: object) -> None:
     assert _Pulse.line is not None
-    _Pulse.line.write(pickle.dumps(answer, protocol=5))
+    pickle.dump(answer, _Pulse.line, protocol=5)  # Pixels then go into the pipe without another copy.
     _Pulse.line.flush()
     _Pulse.last = time.monotonic()
 
