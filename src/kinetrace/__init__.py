@@ -8,7 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from kinetrace.api import check, evaluate, extract, load, review, train
+    from kinetrace.api import check, evaluate, extract, extract_all, load, review, train
     from kinetrace.datasets.annotated import Labels
     from kinetrace.errors import KinetraceError
     from kinetrace.recognizer.extraction import Features
@@ -29,6 +29,7 @@ __all__ = [
     "check",
     "evaluate",
     "extract",
+    "extract_all",
     "load",
     "review",
     "train",

@@ -1,7 +1,7 @@
 """The functions that the package exports. The command line is a thin layer over the same ones."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Unpack, cast
 
@@ -10,7 +10,7 @@ from kinetrace.datasets.examples import Clip, Recording
 from kinetrace.datasets.folders import clips_by_folder
 from kinetrace.datasets.groups import GroupsFrom, grouped
 from kinetrace.datasets.protocols import Request, Variant, plan_for
-from kinetrace.errors import UsageError
+from kinetrace.errors import UsageError, unless_failed
 from kinetrace.evaluation import trials
 from kinetrace.evaluation.checkup import Checkup, checked
 from kinetrace.evaluation.scores import ClipScores
@@ -215,9 +215,22 @@ def extract(
     return only(extracted([as_source(video, frame_rate)], analysis, Workers(jobs), in_memory=True))
 
 
+def extract_all(
+    videos: Iterable[Video],
+    frame_rate: float | None = None,
+    *,
+    jobs: int | None = None,
+    **settings: Unpack[FeatureSettings],
+) -> Iterator[Features]:
+    """The same for many videos, in their order and on all cores. Only a few are in memory until they are taken."""
+    analysis = Options(settings=cast(Settings, settings)).for_export()
+    sources = [as_source(video, frame_rate) for video in videos]
+    return map(unless_failed, extracted(sources, analysis, Workers(jobs), in_memory=True))
+
+
 def review(
     model: Model,
-    video: PathLike,
+    video: PathLike | Sequence[PathLike],
     output: PathLike | None = None,
     *,
     render: PathLike | None = None,
@@ -229,11 +242,14 @@ def review(
 ) -> list[Segment]:
     """Detect, and write the timeline for people: as `output`, such as an HTML editor, or onto the video to `render`.
 
-    With `explain`, the rendered video shows which trajectories counted for and against each label.
+    Several videos share one `output`, as far as its format allows. With `explain`, the rendered video shows which
+    trajectories counted for and against each label.
     """
-    source = stored_at(Path(video).expanduser(), frame_rate)
+    paths = [video] if isinstance(video, str | os.PathLike) else video
+    sources = [stored_at(path, frame_rate) for path in dict.fromkeys(Path(path).expanduser() for path in paths)]
     timeline, rendered = (None if path is None else Path(path).expanduser() for path in (output, render))
-    outputs = Outputs(model, [source], timeline, rendered, explain)
+    outputs = Outputs(model, sources, timeline, rendered, explain)
     with working(jobs, progress, cache) as workers:
-        outputs.write([found := only(model.timelines([Part(source)], workers))], workers)
-    return found.segments
+        found = list(map(unless_failed, model.timelines(list(map(Part, sources)), workers)))
+        outputs.write(found, workers)
+    return [segment for each in found for segment in each.segments]

@@ -46,3 +46,9 @@ def attempted(work: Callable[[Item], Result], item: Item) -> Result | VideoError
         return work(item)
     except VideoError as error:
         return error
+
+
+def unless_failed(result: Result | VideoError) -> Result:
+    if isinstance(result, VideoError):
+        raise result
+    return result

@@ -11,7 +11,7 @@ from typing import TypeVar
 
 import av
 
-from kinetrace.errors import VideoError, attempted
+from kinetrace.errors import VideoError, attempted, unless_failed
 from kinetrace.features.steps import (
     Chunk,
     Describer,
@@ -166,6 +166,4 @@ class Analysis:
 def only(results: Iterator[Result | VideoError]) -> Result:
     """The result for a single video, whose failure is the caller's."""
     [result] = results
-    if isinstance(result, VideoError):
-        raise result
-    return result
+    return unless_failed(result)
