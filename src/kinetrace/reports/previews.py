@@ -2,6 +2,7 @@
 
 import base64
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import cv2
@@ -12,6 +13,7 @@ from kinetrace.runtime.arrays import Bytes
 from kinetrace.runtime.cache import Cache, code_stamp, key_of
 from kinetrace.runtime.workers import Workers
 from kinetrace.video.colour import pictures_at
+from kinetrace.video.files import VideoFile
 from kinetrace.video.isolation import called
 from kinetrace.video.sources import Stored, identity
 
@@ -36,7 +38,8 @@ def _previews_of(cache: Cache, task: tuple[Stored, list[float]]) -> list[str]:
     def made() -> list[str]:
         times = [[start + SECONDS * frame / FRAMES for frame in range(FRAMES)] for start in starts]
         rising = sorted({time for own in times for time in own})
-        found = dict(zip(rising, called(video.name, pictures_at, video, rising, (WIDTH, HEIGHT)), strict=False))
+        source = replace(video, rough=True) if isinstance(video, VideoFile) else video
+        found = dict(zip(rising, called(video.name, pictures_at, source, rising, (WIDTH, HEIGHT)), strict=False))
         return [_strip([found[time] for time in own]) if found else "" for own in times]
 
     content = identity(video) if cache.place else None

@@ -1,6 +1,6 @@
 """Which files every browser plays on kinetrace's own clock."""
 
-from kinetrace.video.files import VideoFile, main_stream
+from kinetrace.video.files import VideoFile, format_of, main_stream
 
 CODECS = {
     **dict.fromkeys([".mp4", ".m4v", ".mov"], ("mov", {"h264"}, {"aac", "mp3", "mp3float"})),
@@ -13,7 +13,7 @@ def plays_in_browsers(file: VideoFile) -> bool:
     container_name, pictures, sounds = CODECS.get(file.path.suffix.lower(), ("", set(), set()))
     with file.open() as container:
         stream = main_stream(container, file.name)
-        if not (container.format.name.split(",")[0] == container_name and stream.codec_context.name in pictures):
+        if not (format_of(container) == container_name and stream.codec_context.name in pictures):
             return False
         first = next(container.decode(stream), None)
         return (

@@ -14,8 +14,8 @@ MOST_REPORTS = 10
 class Damage:
     """Follows one reading of a file. Damage is found a few frames before its place in time is known."""
 
-    def __init__(self, name: str) -> None:
-        self._name, self._reports = name, 0
+    def __init__(self, name: str, silent: bool = False) -> None:
+        self._name, self._silent, self._reports = name, silent, 0
         self._last: float | None = None
         self._since: float | None = None
         self._step, self._doubtful = float("inf"), 0
@@ -36,7 +36,7 @@ class Damage:
             self._since = None
 
     def ended(self, promised: float) -> None:
-        if self._last is None:
+        if self._last is None or self._silent:
             return
         if self._since is not None:
             self._report("skipped damaged frames", self._since, self._last)
@@ -45,6 +45,6 @@ class Damage:
 
     def _report(self, what: str, start: float, end: float) -> None:
         self._reports += 1
-        if self._reports <= MOST_REPORTS:
+        if self._reports <= MOST_REPORTS and not self._silent:
             further = " Any more are not listed." if self._reports == MOST_REPORTS else ""
             log.warning("%s: %s from %.1f s to %.1f s.%s", self._name, what, start, end, further)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Generator, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
@@ -26,15 +26,21 @@ FORMATS = (
 )
 # In the others the clock may restart anywhere.
 INDEXED_FORMATS = ("mov", "matroska", "avi")
+# In the others a frame's time may have to be counted, so none can be left out.
+STAMPED_FORMATS = ("mov", "matroska")
 LONGEST_SIDE = 8192
 # Decoders then refuse a larger picture before they make room for it. The margin is for their padding.
 DECODER_OPTIONS = {"max_pixels": str((LONGEST_SIDE + 64) ** 2)}
+ROUGH = {"skip_frame": "noref", "skip_loop_filter": "all"}
 SMALL_FILE_BYTES = 400_000  # not worth opening twice to see if it is long
 
 
 @dataclass(frozen=True)
 class VideoFile:
+    """A `rough` reading is for small previews: it leaves out deblocking, and the frames that no other needs."""
+
     path: Path
+    rough: bool = field(default=False, kw_only=True)
 
     @property
     def name(self) -> str:
@@ -44,11 +50,13 @@ class VideoFile:
         """Every picture from `start` seconds on, and perhaps some before."""
         with self.open() as container:
             stream = main_stream(container, self.name)
+            if self.rough and format_of(container) in STAMPED_FORMATS:
+                stream.codec_context.options |= ROUGH
             aspect, usual_step = float(stream.sample_aspect_ratio or 1), 1 / float(stream.guessed_rate or 25)
             origin = None
             if start > 0 and (origin := _seekable_origin(container, stream)) is not None:
                 _seek(container, stream, origin + start)
-            damage = Damage(self.name)
+            damage = Damage(self.name, silent=self.rough)
             for time, frame in timed(deinterlaced(_decoded(container, stream, damage)), usual_step, origin):
                 damage.shown(time)
                 yield Picture(time, frame, aspect)
@@ -94,7 +102,7 @@ class VideoFile:
                         if packet.pts is not None:
                             first = min(first, packet.pts * unit)
                             last = max(last, packet.pts * unit + ((packet.duration or 0) * unit or step))
-            stamps_suffice = last > first and container.format.name.split(",")[0] in INDEXED_FORMATS
+            stamps_suffice = last > first and format_of(container) in INDEXED_FORMATS
             return last - first if stamps_suffice else max(last - first, count * step)
 
     def fingerprint(self) -> str:
@@ -122,6 +130,10 @@ class VideoFile:
                 f"{self.name}: not a readable video; it is damaged, unfinished or of another kind. "
                 "Copy or export it again."
             ) from error
+
+
+def format_of(container: InputContainer) -> str:
+    return container.format.name.split(",")[0]
 
 
 def _decoded(container: InputContainer, stream: av.VideoStream, damage: Damage) -> Iterator[av.VideoFrame]:
@@ -169,7 +181,7 @@ def main_stream(container: InputContainer, name: str) -> av.VideoStream:
 
 def _seekable_origin(container: InputContainer, stream: av.VideoStream) -> float | None:
     """The first frame's stamp, if a frame's time can be told without reading up to it."""
-    if container.format.name.split(",")[0] in INDEXED_FORMATS:
+    if format_of(container) in INDEXED_FORMATS:
         with suppress(av.FFmpegError):
             stamps = [frame.time for frame in islice(container.decode(stream), REORDER_DEPTH + 1)]
             if stamps and None not in stamps:
