@@ -239,9 +239,7 @@ TRIALS = {trial.__name__: trial for trial in (copies, cache, scale, dask, kills)
 
 
 def main():
-    parser = parser_for(__doc__)
-    parser.add_argument("--sets", nargs="+", default=list(TRIALS), choices=list(TRIALS))
-    arguments = parser.parse_args()
+    arguments = parser_for(__doc__, TRIALS).parse_args()
     arguments.work.mkdir(parents=True, exist_ok=True)
     for name in arguments.sets:
         TRIALS[name](arguments.data, arguments.work)

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,11 +20,13 @@ import psutil
 KINETRACE = [sys.executable, "-m", "kinetrace"]
 
 
-def parser_for(description: str) -> argparse.ArgumentParser:
+def parser_for(description: str, sets: Collection[str] = ()) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("data", type=Path, help="the folder that holds the data sets; see docs/benchmarks.md")
     default = Path(tempfile.gettempdir()) / "kinetrace-benchmarks"
     parser.add_argument("--work", type=Path, default=default, help="where generated videos are kept")
+    if sets:
+        parser.add_argument("--sets", nargs="+", default=list(sets), choices=list(sets))
     return parser
 
 

@@ -138,8 +138,7 @@ TRIALS = {trial.__name__: trial for trial in (detecting, large, watching, ten_ho
 
 
 def main():
-    parser = parser_for(__doc__)
-    parser.add_argument("--sets", nargs="+", default=list(TRIALS), choices=list(TRIALS))
+    parser = parser_for(__doc__, TRIALS)
     parser.add_argument("--model", help="a model of ucf10; by default one is trained")
     arguments = parser.parse_args()
     model = arguments.model or arguments.work / "ucf10.kt"

@@ -146,8 +146,7 @@ TRIALS = {trial.__name__: trial for trial in (cost, runtimes, inception)}
 
 
 def main():
-    parser = parser_for(__doc__)
-    parser.add_argument("--sets", nargs="+", default=list(TRIALS), choices=list(TRIALS))
+    parser = parser_for(__doc__, TRIALS)
     parser.add_argument("--options", default="", help="for training inception, such as '--size 120'")
     parser.add_argument(
         "--fold", type=int, default=0, choices=range(3), help="which three actors inception is tested on"

@@ -169,8 +169,7 @@ TRIALS = {trial.__name__: trial for trial in (recognising, training, commands, s
 
 
 def main():
-    parser = parser_for(__doc__)
-    parser.add_argument("--sets", nargs="+", default=list(TRIALS), choices=list(TRIALS))
+    parser = parser_for(__doc__, TRIALS)
     parser.add_argument("--methods", nargs="+", default=list(METHODS), choices=list(METHODS))
     parser.add_argument("--sizes", nargs="+", default=SIZES, choices=SIZES)
     arguments = parser.parse_args()

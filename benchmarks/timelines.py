@@ -109,8 +109,7 @@ TRIALS = {trial.__name__: trial for trial in (joined, faded, kth, falls, unknown
 
 
 def main():
-    parser = parser_for(__doc__)
-    parser.add_argument("--sets", nargs="+", default=list(TRIALS), choices=list(TRIALS))
+    parser = parser_for(__doc__, TRIALS)
     parser.add_argument("--method", default="motion")
     parser.add_argument("--hcrf", action=argparse.BooleanOptionalAction)
     arguments = parser.parse_args()

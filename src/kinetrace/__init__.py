@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from kinetrace.recognizer.model import Model, Prediction
     from kinetrace.timeline.segments import LiveEvent, Segment
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "Features",
     "KinetraceError",

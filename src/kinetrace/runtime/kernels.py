@@ -38,7 +38,7 @@ class _CompileNotice(event.Listener):
         if not self.said and str(event.data["dispatcher"].py_func.__module__).startswith("kinetrace."):
             self.said = True
             logging.getLogger("kinetrace").warning(
-                "Compiling kernels for this processor. This happens once, and takes under half a minute."
+                "Compiling kernels for this processor. This happens once, and takes about half a minute."
             )
 
     def on_end(self, event: event.Event) -> None:
