@@ -19,8 +19,11 @@ def test_extracting_many_gives_each_ones_features_and_goes_on_after_a_failure(cl
         np.testing.assert_array_equal(features["hof"], kinetrace.extract(path, size=120)["hof"])
 
 
-def test_many_videos_are_reviewed_in_one_file(detector, tmp_path):
+def test_many_videos_are_reviewed_in_one_file(detector, tmp_path, caplog):
     paths = [write(tmp_path / f"{name}.mp4", performance([("", 1), (name, 2)], 9)[0]) for name in ("nod", "shake")]
-    segments = kinetrace.review(detector, [*paths, paths[0]], tmp_path / "events.json")
+    segments = kinetrace.review(detector, [tmp_path / "gone.mp4", *paths, paths[0]], tmp_path / "events.json")
+    assert "gone.mp4: no such file" in caplog.text
+    with pytest.raises(kinetrace.KinetraceError, match="no such file"):
+        kinetrace.review(detector, tmp_path / "gone.mp4", tmp_path / "events.json")
     assert segments == [*detector.detect(paths[0]), *detector.detect(paths[1])]
     assert [each["label"] for each in json.loads((tmp_path / "events.json").read_text())] == ["nod", "shake"]

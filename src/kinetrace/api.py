@@ -10,7 +10,7 @@ from kinetrace.datasets.examples import Clip, Recording
 from kinetrace.datasets.folders import clips_by_folder
 from kinetrace.datasets.groups import GroupsFrom, grouped
 from kinetrace.datasets.protocols import Request, Variant, plan_for
-from kinetrace.errors import UsageError, unless_failed
+from kinetrace.errors import UsageError, successes, unless_failed
 from kinetrace.evaluation import trials
 from kinetrace.evaluation.checkup import Checkup, checked
 from kinetrace.evaluation.scores import ClipScores
@@ -242,14 +242,15 @@ def review(
 ) -> list[Segment]:
     """Detect, and write the timeline for people: as `output`, such as an HTML editor, or onto the video to `render`.
 
-    Several videos share one `output`, as far as its format allows. With `explain`, the rendered video shows which
-    trajectories counted for and against each label.
+    A list of videos shares one `output`, as far as its format allows; one that cannot be read is logged and left out.
+    With `explain`, the rendered video shows which trajectories counted for and against each label.
     """
     paths = [video] if isinstance(video, str | os.PathLike) else video
     sources = [stored_at(path, frame_rate) for path in dict.fromkeys(Path(path).expanduser() for path in paths)]
     timeline, rendered = (None if path is None else Path(path).expanduser() for path in (output, render))
     outputs = Outputs(model, sources, timeline, rendered, explain)
     with working(jobs, progress, cache) as workers:
-        found = list(map(unless_failed, model.timelines(list(map(Part, sources)), workers)))
+        results = list(model.timelines(list(map(Part, sources)), workers))
+        found = [unless_failed(*results)] if isinstance(video, str | os.PathLike) else list(successes(results))
         outputs.write(found, workers)
     return [segment for each in found for segment in each.segments]

@@ -1,6 +1,10 @@
-"""Everything that kinetrace raises on purpose. Each message names the input and the remedy."""
+"""Everything that kinetrace raises on purpose. Each message names the input and the remedy.
 
-from collections.abc import Callable, Collection
+In work on many videos a failure travels as a value, in the place of its result.
+"""
+
+import logging
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -52,3 +56,12 @@ def unless_failed(result: Result | VideoError) -> Result:
     if isinstance(result, VideoError):
         raise result
     return result
+
+
+def successes(results: Iterable[Result | VideoError]) -> Iterator[Result]:
+    """A video that failed is logged, and the rest go on."""
+    for result in results:
+        if isinstance(result, VideoError):
+            logging.getLogger("kinetrace").error("%s", result)
+        else:
+            yield result

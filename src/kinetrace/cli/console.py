@@ -6,18 +6,16 @@ import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import typer
 
-from kinetrace.errors import KinetraceError, UsageError, VideoError
+from kinetrace.errors import KinetraceError, UsageError
 
 if TYPE_CHECKING:
     from rich.progress import Progress, TaskID
 
 log = logging.getLogger("kinetrace")
-
-Result = TypeVar("Result")
 
 
 def plain(text: str) -> str:
@@ -32,15 +30,6 @@ def say(text: str = "") -> None:
 
 def number(value: float | None, style: str = ".2f") -> str:
     return "-" if value is None else format(value, style)
-
-
-def successes(results: Iterable[Result | VideoError]) -> Iterator[Result]:
-    """A video that failed is reported, and the rest go on."""
-    for result in results:
-        if isinstance(result, VideoError):
-            log.error("%s", result)
-        else:
-            yield result
 
 
 def print_json(value: object) -> None:

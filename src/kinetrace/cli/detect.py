@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from kinetrace.cli import options, shared
-from kinetrace.cli.console import number, print_json, print_table, reporting, say, successes
+from kinetrace.cli.console import number, print_json, print_table, reporting, say
+from kinetrace.errors import successes
 
 if TYPE_CHECKING:
     from kinetrace.timeline.segments import Segment

@@ -2,7 +2,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from kinetrace.cli import options, shared
-from kinetrace.cli.console import print_json, print_table, reporting, successes
+from kinetrace.cli.console import print_json, print_table, reporting
+from kinetrace.errors import successes
 
 if TYPE_CHECKING:
     from kinetrace.recognizer.model import Prediction

@@ -29,9 +29,8 @@ class Upright:
 
     def __call__(self, picture: Picture) -> av.VideoFrame:
         if (layout := frame_layout(picture.frame)) not in self._graphs:
-            scale = f"{self.width}:{self.height}:flags=bilinear" + (
-                "" if self._format == "rgb24" else ":out_range=limited"
-            )
+            levels = "" if self._format == "rgb24" else ":out_range=limited"
+            scale = f"{self.width}:{self.height}:flags=bilinear{levels}"
             steps = [("sidedata", "delete"), ("scale", scale), ("setsar", "1"), ("format", self._format)]
             self._graphs = {layout: filter_chain(picture.frame, [*TURNS[picture.quarter_turns], *steps])}
         self._graphs[layout].vpush(picture.frame)
