@@ -118,6 +118,10 @@ def training(bench):
                 bench.learning("train", size, given, "-o", stored, method=method, **SETTINGS.get(method, {}))
 
 
+def row_counts(videos):
+    return list(map(len, kinetrace.extract_all(videos)))
+
+
 def pushed(model, path):
     watcher = model.watcher()
     with av.open(path) as container:
@@ -134,8 +138,7 @@ def commands(bench):
         videos = given.videos
         bench.learning("check", size, given)
         bench.learning("evaluate", size, given)
-        extract = partial(kinetrace.extract_all, videos)
-        bench.compare(f"extract, {size}", ["extract", given.path, "-o", arrays], lambda: list(map(len, extract())))  # noqa: B023
+        bench.compare(f"extract, {size}", ["extract", given.path, "-o", arrays], partial(row_counts, videos))
         shutil.rmtree(arrays)
         review = partial(kinetrace.review, model, videos, page, cache=False)
         bench.compare(f"detect to a page, {size}", ["detect", stored, given.path, "-o", page], review)

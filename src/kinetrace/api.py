@@ -250,7 +250,7 @@ def review(
     timeline, rendered = (None if path is None else Path(path).expanduser() for path in (output, render))
     outputs = Outputs(model, sources, timeline, rendered, explain)
     with working(jobs, progress, cache) as workers:
-        results = list(model.timelines(list(map(Part, sources)), workers))
-        found = [unless_failed(*results)] if isinstance(video, str | os.PathLike) else list(successes(results))
+        results = model.timelines(list(map(Part, sources)), workers)
+        found = [only(results)] if isinstance(video, str | os.PathLike) else list(successes(results))
         outputs.write(found, workers)
     return [segment for each in found for segment in each.segments]

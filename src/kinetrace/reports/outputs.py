@@ -1,10 +1,10 @@
 """The files that can be made of detected timelines."""
 
-import logging
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
-from kinetrace.errors import UsageError, VideoError
+from kinetrace.errors import UsageError, attempted, successes
 from kinetrace.recognizer.explanation import Explainer
 from kinetrace.recognizer.model import Model
 from kinetrace.runtime.files import atomic_write, check_outputs
@@ -14,8 +14,6 @@ from kinetrace.timeline.clips import save_clips
 from kinetrace.timeline.segments import Timeline
 from kinetrace.timeline.summary import summarise
 from kinetrace.video.sources import Stored
-
-log = logging.getLogger("kinetrace")
 
 
 class Outputs:
@@ -62,16 +60,13 @@ class Outputs:
                 file.write(export.table_bytes(list(tallies[0]), (list(tally.values()) for tally in tallies)))
         if self._clips:
             save_clips(self._clips, found, self._inputs, workers)
-        rendered = workers.map(self._render, timelines, "Rendering") if self._renders else []
+        rendering = partial(attempted, self._render)
+        rendered = successes(workers.map(rendering, timelines, "Rendering")) if self._renders else []
         return list(dict.fromkeys(filter(None, [*(self._files.get(each.video) for each in timelines), *rendered])))
 
-    def _render(self, timeline: Timeline) -> Path | None:
+    def _render(self, timeline: Timeline) -> Path:
         from kinetrace.reports.overlay import render
 
         path = self._renders[timeline.video]
-        try:
-            render(path, self._sources[timeline.video], timeline, self._classes, self._explainer)
-        except VideoError as error:
-            log.error("%s", error)
-            return None
+        render(path, self._sources[timeline.video], timeline, self._classes, self._explainer)
         return path

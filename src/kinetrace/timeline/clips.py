@@ -1,10 +1,10 @@
 """Saves each event as a clip, in a folder per action: the layout that `train` reads."""
 
-import logging
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
-from kinetrace.errors import VideoError
+from kinetrace.errors import attempted, successes
 from kinetrace.runtime.files import check_outputs
 from kinetrace.runtime.names import distinct_names, safe_file_name
 from kinetrace.runtime.spans import Span
@@ -13,8 +13,6 @@ from kinetrace.timeline.segments import Timeline
 from kinetrace.video.cutting import cut
 from kinetrace.video.isolation import called
 from kinetrace.video.sources import Source
-
-log = logging.getLogger("kinetrace")
 
 AROUND_INSTANT = 0.5
 
@@ -34,9 +32,6 @@ def save_clips(
 
     def cut_out(at: int) -> None:
         source = found[at][0]
-        try:
-            called(source.name, cut, source, cuts[at])
-        except VideoError as error:
-            log.error("%s", error)
+        called(source.name, cut, source, cuts[at])
 
-    list(workers.map(cut_out, list(cuts), "Cutting clips"))
+    list(successes(workers.map(partial(attempted, cut_out), list(cuts), "Cutting clips")))
