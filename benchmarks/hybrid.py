@@ -10,10 +10,11 @@ from common import KINETRACE, Yardstick, cpu_seconds, frame_count, parser_for, p
 from extraction import through_api
 
 import kinetrace
-from kinetrace.classifiers.hcrf import Hcrf, Sequences
+from kinetrace.embedding.analysis import Part
 from kinetrace.encoding.words import nearest_exactly
-from kinetrace.recognizer.analysis import Part
-from kinetrace.runtime.workers import one_blas_thread
+from kinetrace.heads.hcrf import Hcrf, Sequences
+from kinetrace.runtime.cache import Cache
+from kinetrace.runtime.threads import one_blas_thread
 from kinetrace.video.sources import as_source
 
 
@@ -30,10 +31,14 @@ def hcrf():
 
 def word_search(model, paths):
     rows = np.concatenate(
-        [chunk.descriptors["motion"] for path in paths for chunk in model.analysis.chunks(Part(as_source(path)))]
+        [
+            chunk.descriptors["motion"]
+            for path in paths
+            for chunk in model.embedder.analysis.chunks(Part(as_source(path)), Cache())
+        ]
     )
     agreement, seconds = [], np.zeros(2)
-    for channel in model.encoder.channels:
+    for channel in model.embedder.encoder.channels:
         points, marks = channel.projection(rows), [time.process_time()]
         approximate = channel.vocabulary.nearest(points)
         marks.append(time.process_time())

@@ -16,9 +16,10 @@ import transformers
 from common import KINETRACE, cpu_seconds, divided, frames_of, parser_for, report, run
 
 import kinetrace
+from kinetrace.embedding.analysis import Part
 from kinetrace.features.deep import backbones, running
-from kinetrace.features.networks import USUAL_BACKBONE
-from kinetrace.recognizer.analysis import Part
+from kinetrace.features.networks import DEFAULT_BACKBONE
+from kinetrace.runtime.cache import Cache
 from kinetrace.video.sources import as_source
 
 
@@ -32,11 +33,13 @@ def inception(arguments):
             *KINETRACE, "train", clips, "-o", stored, "--method", "inception", "--no-cache", *arguments.options.split()
         )
         model = kinetrace.load(stored)
-    weights, right, start = model.analysis.network.weights, np.zeros(2, int), cpu_seconds()
+    weights, right, start = model.embedder.analysis.network.weights, np.zeros(2, int), cpu_seconds()
     labels = [model.predict(path).label for path in tested]
     seconds = (cpu_seconds() - start) / len(tested)
     for path, label in zip(tested, labels, strict=True):
-        rows = np.concatenate([chunk.descriptors["network"] for chunk in model.analysis.chunks(Part(as_source(path)))])
+        rows = np.concatenate(
+            [chunk.descriptors["network"] for chunk in model.embedder.analysis.chunks(Part(as_source(path)), Cache())]
+        )
         scores = torch.from_numpy(rows.view(np.float16) @ weights["head.1.weight"].T + weights["head.1.bias"])
         right += np.array([label, model.classes[scores.softmax(1).mean(0).argmax()]]) == path.parent.name
     report(
@@ -50,8 +53,8 @@ def inception(arguments):
 
 def xclip_alone():
     """As its model card runs it: eight frames through transformers, in float32."""
-    model = transformers.AutoModel.from_pretrained(USUAL_BACKBONE).eval()
-    processor = transformers.AutoImageProcessor.from_pretrained(USUAL_BACKBONE)
+    model = transformers.AutoModel.from_pretrained(DEFAULT_BACKBONE).eval()
+    processor = transformers.AutoImageProcessor.from_pretrained(DEFAULT_BACKBONE)
 
     def features(path):
         frames = frames_of(path, "rgb24")
@@ -68,8 +71,9 @@ def cost(arguments):
     tested = [path for path in paths if int(path.stem.split("_")[2][1:]) % 5 == 1]
     clips, stored = divided(paths, tested, arguments.work / "ucf10-four-folds"), arguments.work / "fusion.kt"
     (model := kinetrace.train(clips, method="fusion")).save(stored)
-    motion, alone, network = kinetrace.train(clips), xclip_alone(), model.analysis.network
-    fewer = replace(model, analysis=replace(model.analysis, network=replace(network, ticks=2 * network.ticks)))
+    motion, alone, network = kinetrace.train(clips), xclip_alone(), model.embedder.analysis.network
+    analysis = replace(model.embedder.analysis, network=replace(network, ticks=2 * network.ticks))
+    fewer = replace(model, embedder=replace(model.embedder, analysis=analysis))
 
     def when_unsure(path, jobs):
         first = motion.predict(path, jobs=jobs)
@@ -111,7 +115,7 @@ def cost(arguments):
 def runtimes(arguments):
     """The backbone alone, on eight pictures. Likeness is the cosine with float32's outputs, about their mean."""
     torch.set_num_threads(1)
-    whole = transformers.AutoModel.from_pretrained(USUAL_BACKBONE).eval()
+    whole = transformers.AutoModel.from_pretrained(DEFAULT_BACKBONE).eval()
     frames = [
         cv2.resize(frames_of(path, "rgb24")[9], (224, 224)) for path in sorted(arguments.data.glob("ucf10/*/*"))[::63]
     ]

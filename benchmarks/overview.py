@@ -12,7 +12,7 @@ from common import KINETRACE, Yardstick, divided, frames_of, parser_for, report,
 from detection import recoded, reel
 
 import kinetrace
-from kinetrace.recognizer.methods import METHODS
+from kinetrace.methods import METHODS
 from kinetrace.video.writer import write_video
 
 SIZES = ("clip", "1080p", "hour", "thousand")

@@ -3,6 +3,7 @@
 import argparse
 import time
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 
 import cv2
@@ -10,19 +11,22 @@ import matplotlib.pyplot as plt
 import numpy as np
 from common import report
 
-from kinetrace.classifiers.folds import calibration_folds
-from kinetrace.classifiers.svm import Svm
-from kinetrace.datasets.folders import clips_by_folder
-from kinetrace.datasets.groups import grouped
+from kinetrace.data.dataset import Dataset
+from kinetrace.data.folders import clips_by_folder
+from kinetrace.data.groups import grouped
+from kinetrace.embedding.analysis import Part
+from kinetrace.embedding.clip_vectors import encode_clips
+from kinetrace.evaluation.cross_validation import cross_validate
 from kinetrace.evaluation.splits import split
-from kinetrace.evaluation.trials import cross_validate_clips
 from kinetrace.features import histograms, pyramid
 from kinetrace.features.flow import FlowStream
 from kinetrace.features.histograms import BINS, CELL, HOF, HOG, KNEES, MBHX
-from kinetrace.recognizer.analysis import Part
-from kinetrace.recognizer.options import Options
-from kinetrace.recognizer.training import Trainer
-from kinetrace.runtime.workers import Workers, working
+from kinetrace.heads.folds import calibration_folds
+from kinetrace.heads.svm import SoftmaxSVM
+from kinetrace.options import Options
+from kinetrace.problems import log_problem
+from kinetrace.runtime.workers import Workers, open_workers
+from kinetrace.training.trainer import Trainer
 from kinetrace.video.reader import read_frames
 from kinetrace.video.view import View
 
@@ -49,12 +53,12 @@ def grid(shape, stride):
     return np.mgrid[stride // 2 : shape[1] : stride, stride // 2 : shape[0] : stride].reshape(2, -1).T
 
 
-def regions(grouping, axes):
+def regions(dataset, axes):
     """Sections 3.1 and 3.2: a 64-pixel region of a frame, against the same part of the resized frame."""
     for voting in KNEES:
         for zoom in (0.5, 2):
             cosines, ratios = {"HOG": [], "HOF": []}, []
-            for pair in frame_pairs(grouping.examples, 100):
+            for pair in frame_pairs(dataset.recordings, 100):
                 pair = [frame[: len(frame) // 8 * 8, : frame.shape[1] // 8 * 8].copy() for frame in pair]
                 manner = cv2.INTER_AREA if zoom < 1 else cv2.INTER_LINEAR
                 resized = [cv2.resize(frame, None, fx=zoom, fy=zoom, interpolation=manner) for frame in pair]
@@ -129,10 +133,10 @@ def stage_times(first, second, stride, scales):
     return [list(map(milliseconds, tasks)) for tasks in ([pyramid_flow, pyramid_tables, pyramid_descriptors], scalable)]
 
 
-def timing(grouping, axes):
+def timing(dataset, axes):
     """Section 7.1."""
     cv2.setNumThreads(1)
-    pairs = list(frame_pairs(grouping.examples, 8))
+    pairs = list(frame_pairs(dataset.recordings, 8))
     sweeps = {"stride": [(stride, 6) for stride in (2, 5, 10, 20)], "scales": [(5, scales) for scales in (1, 2, 4, 6)]}
     for at, (name, points) in enumerate(sweeps.items()):
         times = np.array([np.median([stage_times(*pair, *point) for pair in pairs], axis=0) for point in points])
@@ -150,41 +154,38 @@ def timing(grouping, axes):
         axes[at].set(xlabel=name, ylabel="ms a frame")
 
 
-def trained_folds(grouping, options):
-    plan = split(grouping, None, 0)
-    with working(cache=True) as workers, Trainer(options, workers) as trainer:
+def trained_folds(dataset, options):
+    """Each fold's model, with its trainer, the workers and the mask of the clips that it has not seen."""
+    plan = split(dataset, None, 0)
+    with open_workers(cache=True) as workers, Trainer(options, workers, reusing=True) as trainer:
         for fold in range(plan.folds.max() + 1):
-            model = trainer.on_clips(
-                [clip for clip, at in zip(grouping.examples, plan.folds, strict=True) if at != fold], detecting=False
-            )
-            yield (
-                model,
-                trainer.corpus(model.analysis, [Part(clip.video) for clip in grouping.examples]),
-                plan.folds == fold,
-            )
+            training = dataset.with_recordings(compress(dataset.recordings, plan.folds != fold))
+            yield trainer.fit(training, detecting=False), trainer, workers, plan.folds == fold
 
 
-def descriptors(grouping, axes):
+def descriptors(dataset, axes):
     """Table 1: a bag of words for each descriptor and an RBF SVM, with no camera compensation."""
-    clips, workers = grouping.examples, Workers()
+    clips = dataset.recordings
     labels = np.unique([clip.label for clip in clips], return_inverse=True)[1]
     for at, kind in enumerate(["pyramid", "trajectories"]):
         options, right = (
             Options("hybrid", settings={"features": kind, "compensate_camera": False, "words": 256, "hcrf": False}),
             {},
         )
-        for model, corpus, tested in trained_folds(grouping, options):
-            encoder = model.encoder
-            vectors = corpus.vectors(encoder, [clip.video for clip in clips])
+        for model, _, workers, tested in trained_folds(dataset, options):
+            encoder = model.embedder.encoder
+            plans = model.embedder.analysis.plan([Part(clip.video) for clip in clips], workers, identified=True)
+            encoded = encode_clips(model.embedder, plans, None, workers, {}, log_problem)
+            vectors = np.concatenate([each.vectors for each in encoded])
             parts = np.hsplit(vectors, np.cumsum([channel.statistics_length + 1 for channel in encoder.channels])[:-1])
             for name, part in zip(
                 [*(channel.name for channel in encoder.channels), "all"], [*parts, vectors], strict=True
             ):
-                svm = Svm.learn(
+                svm = SoftmaxSVM.fit(
                     part[~tested], labels[~tested], calibration_folds(labels[~tested], None, 0), workers, kernel="rbf"
                 )
                 right[name] = right.get(name, 0) + np.sum(
-                    svm.probabilities(part[tested]).argmax(axis=1) == labels[tested]
+                    svm.predict_proba(part[tested]).argmax(axis=1) == labels[tested]
                 )
         shares = {name: count / len(clips) for name, count in right.items()}
         report(f"Accuracy by descriptor, {kind}", ", ".join(f"{name} {share:.1%}" for name, share in shares.items()))
@@ -192,18 +193,20 @@ def descriptors(grouping, axes):
         axes[0].set(xticks=range(len(shares)), xticklabels=list(shares), ylabel="accuracy")
 
 
-def sequences(grouping, axes):
+def sequences(dataset, axes):
     """The HCRF against the mean of the same windows' probabilities."""
     shares = {}
     for method in ("hybrid", "motion"):
         right = []
-        for model, corpus, tested in trained_folds(grouping, Options(method, settings={"hcrf": True})):
-            mean = replace(model, classifier=replace(model.classifier, vote=replace(model.classifier.vote, hcrf=None)))
-            for clip in (clip for clip, own in zip(grouping.examples, tested, strict=True) if own):
-                [totals] = corpus.per_video(model.totals, [clip.video])
-                right.append([each.judge("", totals).label == clip.label for each in (model, mean)])
+        for model, trainer, _, tested in trained_folds(dataset, Options(method, settings={"hcrf": True})):
+            head, clips = model.clip_head, list(compress(dataset.recordings, tested))
+            mean = replace(model, clip_head=replace(head, vote=replace(head.vote, hcrf=None)))
+            both = (
+                [own.label == clip.label for clip, own in trainer.predictions(each, clips)] for each in (model, mean)
+            )
+            right += zip(*both, strict=True)
         shares |= zip([f"{method}, HCRF", f"{method}, mean"], np.mean(right, axis=0), strict=True)
-    shares["motion, whole clip"] = cross_validate_clips(grouping, None, Options(), Workers()).accuracy
+    shares["motion, whole clip"] = cross_validate(dataset, None, 0.5, None, Options(), Workers()).accuracy
     report("Accuracy", "; ".join(f"{name} {share:.1%}" for name, share in shares.items()))
     axes[0].barh(list(shares), shares.values(), label="accuracy")
 
@@ -220,12 +223,12 @@ def main():
     parser.add_argument("--every", type=int, default=1, help="use only every so many clips")
     parser.add_argument("--only", nargs="+", default=names, choices=names)
     arguments = parser.parse_args()
-    grouping = grouped(clips_by_folder(arguments.clips)[:: arguments.every], arguments.groups)
+    dataset = grouped(Dataset(clips_by_folder(arguments.clips)[:: arguments.every]), arguments.groups)
     arguments.plots.mkdir(parents=True, exist_ok=True)
     for experiment, panels in EXPERIMENTS.items():
         if experiment.__name__ in arguments.only:
             figure, [axes] = plt.subplots(1, panels, figsize=(6 * panels, 4), squeeze=False, layout="constrained")
-            experiment(grouping, axes)
+            experiment(dataset, axes)
             axes[0].legend()
             figure.savefig(arguments.plots / f"{experiment.__name__}.png")
 

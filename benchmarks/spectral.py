@@ -10,20 +10,22 @@ import matplotlib.pyplot as plt
 import numpy as np
 from common import KINETRACE, report, run
 
-from kinetrace.classifiers.folds import calibration_folds
-from kinetrace.classifiers.svm import Svm
-from kinetrace.datasets.folders import clips_by_folder
-from kinetrace.datasets.groups import grouped
+from kinetrace.data.dataset import Dataset
+from kinetrace.data.folders import clips_by_folder
+from kinetrace.data.groups import grouped
+from kinetrace.embedding.analysis import Part
+from kinetrace.embedding.descriptor_store import DescriptorStore
 from kinetrace.encoding import graphs
 from kinetrace.encoding.encoder import Choices
 from kinetrace.encoding.spectral import SOFTNESS, LaplacianEncoder, OffsetEncoder
 from kinetrace.evaluation.splits import split
 from kinetrace.features.steps import Chunk
-from kinetrace.recognizer.analysis import Part
-from kinetrace.recognizer.corpus import Corpus
-from kinetrace.recognizer.options import Options
+from kinetrace.heads.folds import calibration_folds
+from kinetrace.heads.svm import SoftmaxSVM
+from kinetrace.options import Options
+from kinetrace.problems import log_problem
 from kinetrace.runtime.cache import Cache
-from kinetrace.runtime.workers import working
+from kinetrace.runtime.workers import open_workers
 from kinetrace.video.reader import read_frames
 from kinetrace.video.sources import VideoArray
 
@@ -82,17 +84,18 @@ ABLATIONS = {
 class Experiment:
     """The widths stay at their defaults here, where `evaluate --method spectral-paper` cross-validates them."""
 
-    def __init__(self, grouping, folds, workers):
-        self.clips, self.workers, self.analysis = grouping.examples, workers, Options("spectral").analysis()
+    def __init__(self, dataset, folds, workers):
+        self.clips, self.workers, self.analysis = dataset.recordings, workers, Options("spectral").analysis()
         self.folds, self.labels = (
-            split(grouping, folds, 0).folds,
+            split(dataset, folds, 0).folds,
             np.unique([clip.label for clip in self.clips], return_inverse=True)[1],
         )
-        self.corpus, videos = Corpus(self.analysis, workers), [clip.video for clip in self.clips]
-        self.corpus.add(list(map(Part, videos)))
+        self.store = DescriptorStore(self.analysis, workers, log_problem, set())
+        self.plans = self.analysis.plan([Part(clip.video) for clip in self.clips], workers, identified=True)
+        self.store.add(self.plans)
         self.rows = list(
-            self.corpus.per_video(
-                lambda chunks: np.concatenate([each.descriptors["motion"] for each in chunks]), videos
+            self.store.per_video(
+                lambda chunks: np.concatenate([each.descriptors["motion"] for each in chunks]), self.plans
             )
         )
 
@@ -112,16 +115,15 @@ class Experiment:
         right = defaultdict(float)
         for fold in np.unique(self.folds):
             training, tested = np.flatnonzero(self.folds != fold), np.flatnonzero(self.folds == fold)
-            stretches = [stretch for at in training for stretch in self.corpus.stretches(self.clips[at].video)]
             learning = (
-                (sample := self.corpus.sample(stretches, len(stretches), 0)),
+                (sample := self.store.sample([part for at in training for part in self.plans[at]], 0)),
                 self.analysis.extractor.channels,
                 choices,
                 self.workers,
             )
             encoders = {
-                OffsetEncoder: OffsetEncoder.learn(*learning),
-                LaplacianEncoder: LaplacianEncoder.learn(*learning).softened(sample, SOFTNESS),
+                OffsetEncoder: OffsetEncoder.fit(*learning),
+                LaplacianEncoder: LaplacianEncoder.fit(*learning).softened(sample, SOFTNESS),
             }
             for name, (kind, encode, kernel) in encodings.items():
 
@@ -131,7 +133,7 @@ class Experiment:
                     )
 
                 labels = self.labels[training]
-                svm = Svm.learn(
+                svm = SoftmaxSVM.fit(
                     vectors(self.rows, training),
                     labels,
                     calibration_folds(labels, None, 0),
@@ -140,7 +142,7 @@ class Experiment:
                 )
                 right[name] += np.array(
                     [
-                        np.sum(svm.probabilities(vectors(rows, tested)).argmax(axis=1) == self.labels[tested])
+                        np.sum(svm.predict_proba(vectors(rows, tested)).argmax(axis=1) == self.labels[tested])
                         for rows in test_sets
                     ]
                 )
@@ -193,9 +195,11 @@ def main():
         memory(arguments)
         return
     arguments.plots.mkdir(parents=True, exist_ok=True)
-    with working(cache=True) as workers:
+    with open_workers(cache=True) as workers:
         trial = Experiment(
-            grouped(clips_by_folder(arguments.clips)[:: arguments.every], arguments.groups), arguments.folds, workers
+            grouped(Dataset(clips_by_folder(arguments.clips)[:: arguments.every]), arguments.groups),
+            arguments.folds,
+            workers,
         )
         for name in arguments.only:
             (values, results), (figure, axes) = (

@@ -5,19 +5,78 @@ import csv
 import logging
 import shutil
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-from common import frames_of, parser_for, report
+from common import cpu_seconds, frames_of, parser_for, report
 
 import kinetrace
+from kinetrace.video.files import VideoFile
 from kinetrace.video.writer import write_video
 
 FADE_FRAMES = 10
 
 
 def scores_text(scores):
-    return f"frame accuracy {scores.frame_accuracy:.1%}, segment F1 {scores.segment_f1:.3f}"
+    return (
+        f"frame accuracy {scores.frame_accuracy:.1%}, segment F1 {scores.segment_f1:.3f}, edit {scores.edit_score:.1f}"
+    )
+
+
+def suturing(data, work, recipe):
+    folder, start = data / "suturing", cpu_seconds()
+    with tempfile.TemporaryDirectory() as cache:
+        scores = kinetrace.evaluate(folder, labels=folder / "labels.csv", folds="all", cache=cache, **recipe)
+    report("suturing, one surgeon out", scores_text(scores))
+    report("  with nothing cached", f"{cpu_seconds() - start:.0f} CPU s")
+
+
+def causal(data, work, recipe):
+    """Each trial's frames are pushed to a watcher. A moment has the label that was reported a second later."""
+    folder, right, delays = data / "suturing", [], []
+    header, *rows = (folder / "labels.csv").read_text().splitlines()
+    for surgeon in sorted({row[-1] for row in rows}):
+        (work / "others.csv").write_text("\n".join([header, *(row for row in rows if row[-1] != surgeon)]))
+        model = kinetrace.train(folder, labels=work / "others.csv", **recipe)
+        own = list(csv.DictReader([header, *(row for row in rows if row[-1] == surgeon)]))
+        videos = sorted({row["video"] for row in own})
+        watched = ThreadPoolExecutor(2).map(partial(live_reports, model), [folder / video for video in videos])
+        for video, reports in zip(videos, watched, strict=True):
+            delays += [known - event.time for known, event in reports if event.event == "start"]
+            for row in (row for row in own if row["video"] == video):
+                for time in np.arange(float(row["start"]), float(row["end"]), 1 / 30):
+                    told = [event for known, event in reports if known <= time + 1 and event.time <= time]
+                    right.append(bool(told) and (told[-1].event, told[-1].label) == ("start", row["label"]))
+    report("suturing, live, at most 1 s late", f"frame accuracy {np.mean(right):.1%}")
+    report("  a start is reported after", "{:.2f} s (median), {:.2f} s (90%)".format(*np.quantile(delays, [0.5, 0.9])))
+
+
+def live_reports(model, path):
+    """Each event, after the time of the frame that settled it."""
+    watcher, reports = model.watcher(), []
+    for picture in VideoFile(path).pictures():
+        reports += [(picture.time, event) for event in watcher.push_picture(picture)]
+    return reports + [(picture.time, event) for event in watcher.finish()]
+
+
+def badminton(data, work, recipe):
+    labels = kinetrace.Labels(data / "badminton" / "sides.csv", all_watched=True)
+    scores = kinetrace.evaluate(data / "badminton", labels=labels, folds="all", tolerance=0.2, **recipe)
+    report("badminton, hits by side, one set out", f"F1 within 0.2 s {scores.segment_f1:.3f}")
+
+
+def repetitions(data, work, recipe):
+    """An event counts if its middle lies between the start of the first label and the end of the last."""
+    scores = kinetrace.evaluate(data / "repetitions", labels=data / "repetitions" / "labels.csv", folds=5, **recipe)
+    errors = []
+    for recording in scores.recordings:
+        middles = [(each.start + each.end) / 2 for each in scores.segments if each.video == recording.video.name]
+        count = sum(recording.events[0].start <= middle <= recording.events[-1].end for middle in middles)
+        errors.append(abs(count - len(recording.events)))
+    exact, near = np.mean(np.array(errors)[:, None] <= [0, 1], axis=0)
+    report("repetitions, 5 folds by group", f"{exact:.1%} of counts exact, {near:.1%} within one")
 
 
 def joined(data, work, recipe):
@@ -105,7 +164,9 @@ def unknown(data, work, recipe):
     )
 
 
-TRIALS = {trial.__name__: trial for trial in (joined, faded, kth, falls, unknown)}
+TRIALS = {
+    trial.__name__: trial for trial in (suturing, causal, badminton, repetitions, joined, faded, kth, falls, unknown)
+}
 
 
 def main():
@@ -113,6 +174,7 @@ def main():
     parser.add_argument("--method", default="motion")
     parser.add_argument("--hcrf", action=argparse.BooleanOptionalAction)
     arguments = parser.parse_args()
+    arguments.work.mkdir(parents=True, exist_ok=True)
     logging.disable()  # KTH's label file names many videos that are not here.
     for name in arguments.sets:
         TRIALS[name](arguments.data, arguments.work, {"method": arguments.method, "hcrf": arguments.hcrf})

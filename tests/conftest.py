@@ -5,7 +5,7 @@ from typer.testing import CliRunner
 
 import kinetrace
 from kinetrace.cli import app
-from kinetrace.recognizer.analysis import Analysis
+from kinetrace.embedding.analysis import Analysis
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
@@ -23,9 +23,9 @@ def extractions(monkeypatch):
     """The name and the first step of every reading that makes descriptors in this process."""
     started, steps = [], Analysis.steps
 
-    def counting(self, part, start=0):
+    def counting(self, part, start=0, *rest):
         started.append((part.source.name, start))
-        return steps(self, part, start)
+        return steps(self, part, start, *rest)
 
     monkeypatch.setattr(Analysis, "steps", counting)
     return started

@@ -13,14 +13,14 @@ from kinetrace.video.files import VideoFile
 class Faulty(VideoFile):
     fault: str
 
-    def pictures(self, start=0.0):
-        yield from islice(super().pictures(start), 20)
+    def pictures(self, *arguments):
+        yield from islice(super().pictures(*arguments), 20)
         if self.fault == "crash":
             faulthandler._sigsegv()
         if self.fault == "hang":
             ctypes.PyDLL(None).sleep(600)  # without releasing the GIL
         if self.fault == "raise":
             raise ZeroDivisionError("odd header")
-        for picture in islice(super().pictures(start), 20, None):
+        for picture in islice(super().pictures(*arguments), 20, None):
             time.sleep(0.3)
             yield picture

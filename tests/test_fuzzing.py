@@ -13,11 +13,11 @@ import safetensors.numpy
 from footage import performance
 
 import kinetrace
-from kinetrace.datasets.labels import read_labels
+from kinetrace.data.events import Event, Timeline
 from kinetrace.errors import DataError, KinetraceError, ModelError
-from kinetrace.recognizer.model_file import _checksum
-from kinetrace.timeline.export import WRITERS
-from kinetrace.timeline.segments import Segment, Timeline
+from kinetrace.io.labels import read_labels
+from kinetrace.io.model_file import _checksum
+from kinetrace.io.timelines import WRITERS
 
 ROUNDS = int(os.environ.get("KINETRACE_FUZZ_ROUNDS", 100))
 ODD_VALUES = [
@@ -59,7 +59,7 @@ ODD_BYTES = [
     b"\xff",
     "²٣".encode(),
 ]
-TIMELINE = [Timeline("a.mp4", 9, [Segment("a.mp4", 1, 2.5, "walk", 0.9), Segment("a.mp4", 4, 4, "jump", 0.5)])]
+TIMELINE = [Timeline("a.mp4", 9, [Event("walk", 1, 2.5, 0.9, video="a.mp4"), Event("jump", 4, 4, 0.5, video="a.mp4")])]
 LABELS = {f"a{ending}": write(TIMELINE) for ending, write in WRITERS.items()} | {
     "boris.tsv": b"Observation id\tMedia file\tTotal length\tMedia duration (s)\tBehavior\tBehavior type\tStart (s)\tStop (s)\n1\ta.mp4;b.mp4\t20\t9;11\twalk\tSTATE\t1\t2\n",
     "events.csv": b"Time offset (s),0\n\nTime,Media file path,Behavior,Status\n1,a.mp4,walk,START\n2,a.mp4,walk,STOP\n",
@@ -158,7 +158,7 @@ def test_files_above_the_limits_are_refused_unread(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "source", sorted((Path(__file__).parent / "recognizer" / "stored").iterdir()), ids=lambda path: path.stem
+    "source", sorted((Path(__file__).parent / "io" / "stored").glob("*.safetensors")), ids=lambda path: path.stem
 )
 def test_models_whose_checksum_fits(source, tmp_path):
     with safetensors.safe_open(source, "numpy") as file:

@@ -9,22 +9,25 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from kinetrace.api import check, evaluate, extract, extract_all, load, review, train
-    from kinetrace.datasets.annotated import Labels
+    from kinetrace.data.events import Event, LiveEvent
+    from kinetrace.data.scores import Scores
     from kinetrace.errors import KinetraceError
-    from kinetrace.recognizer.extraction import Features
-    from kinetrace.recognizer.live import Watcher
-    from kinetrace.recognizer.model import Model, Prediction
-    from kinetrace.timeline.segments import LiveEvent, Segment
+    from kinetrace.inference.predictions import Prediction
+    from kinetrace.inference.watcher import Watcher
+    from kinetrace.io.descriptor_arrays import Features
+    from kinetrace.io.label_files import Labels
+    from kinetrace.model import Model
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = [
+    "Event",
     "Features",
     "KinetraceError",
     "Labels",
     "LiveEvent",
     "Model",
     "Prediction",
-    "Segment",
+    "Scores",
     "Watcher",
     "check",
     "evaluate",
@@ -36,14 +39,15 @@ __all__ = [
 ]
 
 _HOMES = {
-    "Features": "recognizer.extraction",
+    "Event": "data.events",
+    "Features": "io.descriptor_arrays",
     "KinetraceError": "errors",
-    "Labels": "datasets.annotated",
-    "LiveEvent": "timeline.segments",
-    "Segment": "timeline.segments",
-    "Watcher": "recognizer.live",
-    "Model": "recognizer.model",
-    "Prediction": "recognizer.model",
+    "Labels": "io.label_files",
+    "LiveEvent": "data.events",
+    "Model": "model",
+    "Prediction": "inference.predictions",
+    "Scores": "data.scores",
+    "Watcher": "inference.watcher",
 }
 
 

@@ -5,29 +5,30 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Unpack, cast
 
-from kinetrace.datasets.annotated import Labels, annotated
-from kinetrace.datasets.examples import Clip, Recording
-from kinetrace.datasets.folders import clips_by_folder
-from kinetrace.datasets.groups import GroupsFrom, grouped
-from kinetrace.datasets.protocols import Request, Variant, plan_for
-from kinetrace.errors import UsageError, successes, unless_failed
-from kinetrace.evaluation import trials
-from kinetrace.evaluation.checkup import Checkup, checked
+from kinetrace.data.dataset import Dataset
+from kinetrace.data.events import Event
+from kinetrace.data.folders import clips_by_folder
+from kinetrace.data.groups import GroupsFrom, grouped
+from kinetrace.embedding.analysis import Part
+from kinetrace.errors import KinetraceError, UsageError, only, successes, unless_failed
+from kinetrace.evaluation.checkup import Checkup, check_dataset
+from kinetrace.evaluation.cross_validation import cross_validate, run_rounds, score_model
+from kinetrace.evaluation.protocols import Request, Variant, plan_for
 from kinetrace.evaluation.scores import ClipScores
 from kinetrace.evaluation.splits import Folds
 from kinetrace.evaluation.timelines import INSTANT_TOLERANCE, TimelineScores
-from kinetrace.recognizer import model_file
-from kinetrace.recognizer.analysis import Part, only
-from kinetrace.recognizer.extraction import Features, extracted
-from kinetrace.recognizer.model import Model
-from kinetrace.recognizer.options import FeatureSettings, Options, Settings
-from kinetrace.recognizer.training import Trainer
+from kinetrace.io.annotations import load_annotations
+from kinetrace.io.descriptor_arrays import Features, extracted
+from kinetrace.io.label_files import Files, Labels
+from kinetrace.model import Model
+from kinetrace.options import FeatureSettings, Options, Settings
+from kinetrace.problems import Problem, ReportProblem, log_problem
 from kinetrace.reports.outputs import Outputs
 from kinetrace.runtime.cache import CacheChoice
 from kinetrace.runtime.files import check_outputs
-from kinetrace.runtime.notes import noted
-from kinetrace.runtime.workers import Progress, Workers, working
-from kinetrace.timeline.segments import Segment
+from kinetrace.runtime.workers import Progress, Workers, open_workers
+from kinetrace.timeline.segmenter import Threshold
+from kinetrace.training.trainer import Trainer
 from kinetrace.video.sources import Video, as_source, is_numbered_image, stored_at
 
 PathLike = str | os.PathLike[str]
@@ -38,7 +39,10 @@ def train(
     data: PathLike,
     *,
     labels: LabelFiles = None,
-    method: str = "motion",
+    corrections: Files | None = None,
+    background: str | Sequence[str] = (),
+    from_model: Model | PathLike | None = None,
+    method: str | None = None,
     groups: str | None = None,
     groups_from: GroupsFrom = "name",
     frame_rate: float | None = None,
@@ -57,8 +61,13 @@ def train(
 
     Args:
         labels: A label file, a folder or list of them, or `Labels`, which can also pick a subject or tier.
+        corrections: Label files that replace the other labels, or the folders' names, in the spans that they cover.
+        background: Classes that `predict` can answer, but that raise no events. One named "background" always is.
+        from_model: An earlier model, or its file, whose embedder is kept. Only new videos are then analysed.
+        method: By default "motion", or that of `from_model`.
         groups: A regular expression whose first capture names a video's person or source, in its file name
-            or (with `groups_from="path"`) its whole path. It makes the probabilities honest.
+            or (with `groups_from="path"`) its whole path. Videos of one group stay in one calibration
+            fold, so that probabilities are not overconfident.
         frame_rate: That of any folders of frames.
         seed: The same seed and videos give the same model, whatever `jobs` is.
         device: Where a network runs: "cpu", "cuda", "mps", or the best that there is.
@@ -68,36 +77,55 @@ def train(
         progress: Called with a stage's name, its finished tasks and their total.
         settings: See `Settings`.
     """
-    options = Options(method, seed, settings, device)
-    with working(jobs, progress, cache, scheduler) as workers, Trainer(options, workers) as trainer:
-        clips, recordings = _examples(data, labels, frame_rate, workers)
-        if recordings:
-            return trainer.on_recordings(grouped(recordings, groups, groups_from).examples)
-        return trainer.on_clips(grouped(clips, groups, groups_from).examples)
+    files = _label_files(labels, corrections)
+    earlier = (
+        None if from_model is None else (from_model if isinstance(from_model, Model) else load(from_model)).on(device)
+    )
+    options = Options(method or (earlier.method if earlier else "motion"), seed, settings, device)
+    if earlier is not None:
+        options.check_reuse_of(earlier.method)
+    with (
+        open_workers(jobs, progress, cache, scheduler) as workers,
+        Trainer(options, workers, earlier=earlier) as trainer,
+    ):
+        dataset = _dataset(data, files, frame_rate, workers).with_background(background)
+        if earlier is not None:
+            dataset = dataset.with_background(
+                [each.name for each in earlier.actions if each.background and each.name in dataset.classes]
+            )
+        return trainer.fit(grouped(dataset, groups, groups_from))
 
 
-def _labels(labels: Labels | PathLike | Sequence[PathLike]) -> Labels:
-    return labels if isinstance(labels, Labels) else Labels(labels)
+def _label_files(labels: LabelFiles, corrections: Files | None) -> Labels | None:
+    if labels is None and not corrections:
+        return None
+    files = labels if isinstance(labels, Labels) else Labels(() if labels is None else labels)
+    return files.with_corrections(corrections or ())
 
 
-def _examples(
-    data: PathLike, labels: LabelFiles, frame_rate: float | None, workers: Workers
-) -> tuple[list[Clip], list[Recording]]:
-    """One of the two lists is empty."""
+def _dataset(
+    data: PathLike,
+    labels: Labels | None,
+    frame_rate: float | None,
+    workers: Workers,
+    report: ReportProblem = log_problem,
+) -> Dataset:
     if labels is None:
-        return clips_by_folder(Path(data).expanduser(), frame_rate), []
-    return annotated(Path(data).expanduser(), _labels(labels), frame_rate, workers)
+        return Dataset(clips_by_folder(Path(data).expanduser(), frame_rate, report))
+    return load_annotations(Path(data).expanduser(), labels, frame_rate, workers, report)
 
 
 def load(path: PathLike, *, device: str = "auto") -> Model:
     """Read a model that `Model.save` or `kinetrace train` wrote. No code in the file is run."""
-    return model_file.load(Path(path).expanduser()).on(device)
+    return Model.load(path).on(device)
 
 
 def evaluate(
     data: PathLike,
     *,
     labels: LabelFiles = None,
+    corrections: Files | None = None,
+    background: str | Sequence[str] = (),
     model: Model | None = None,
     method: str = "motion",
     groups: str | None = None,
@@ -107,6 +135,7 @@ def evaluate(
     split: Variant = "standard",
     lists: PathLike | None = None,
     tolerance: float = INSTANT_TOLERANCE,
+    threshold: Threshold = None,
     report: PathLike | None = None,
     frame_rate: float | None = None,
     seed: int = 0,
@@ -122,6 +151,7 @@ def evaluate(
     `folds` is a number, or "all" to leave one group out at a time. An instant is found if it is within
     `tolerance` seconds. A benchmark's `protocol` replaces groups and folds: its standard `split` or the papers',
     with its official `lists` if they are not beside the videos. `report` names an HTML page to write.
+    `threshold` is that of `Model.detect`.
     The other arguments are those of `train`.
     """
     options = Options(method, seed, settings, device)
@@ -131,42 +161,49 @@ def evaluate(
         raise UsageError(f"The tolerance must be above zero, not {tolerance}.")
     if (groups or folds) if protocol else (lists or split != "standard"):
         raise UsageError("A protocol has its own groups and folds, and only a protocol has a split and lists.")
-    page = _output(report, (".html", ".htm"), labels)
+    files = _label_files(labels, corrections)
+    page = _output(report, (".html", ".htm"), files)
     if model is not None and device != "auto":
         model = model.on(device)
-    with working(jobs, progress, cache, scheduler) as workers:
-        clips, recordings = _examples(data, labels, frame_rate, workers) if labels or not protocol else ([], [])
+    with open_workers(jobs, progress, cache, scheduler) as workers:
+        dataset = _dataset(data, files, frame_rate, workers) if files or not protocol else Dataset([])
+        if threshold is not None and (protocol or dataset.only_clips):
+            raise UsageError("A threshold is for timelines, and these are clips, which each get their likeliest label.")
         scores: ClipScores | TimelineScores
         if protocol:
-            request = Request(Path(data).expanduser(), split, Path(lists) if lists else None, clips or recordings, seed)
+            request = Request(Path(data).expanduser(), split, Path(lists) if lists else None, dataset.recordings, seed)
             plan = plan_for(protocol, request)
-            clips = [clip for each in plan.rounds for clip in each.testing]
-            scores = trials.run_rounds(plan.description, plan.rounds, options, workers)
-        elif recordings and model is not None:
-            scores = trials.score_on_recordings(model, recordings, tolerance, workers)
-        elif recordings:
-            grouping = grouped(recordings, groups, groups_from)
-            scores = trials.cross_validate_recordings(grouping, folds, tolerance, options, workers)
-        elif model is not None:
-            scores = trials.score_on_clips(model, grouped(clips, groups, groups_from).examples, workers)
+            dataset = Dataset([clip for each in plan.rounds for clip in each.testing])
+            scores = run_rounds(plan.description, plan.rounds, options, workers)
         else:
-            scores = trials.cross_validate_clips(grouped(clips, groups, groups_from), folds, options, workers)
+            dataset = grouped(dataset.with_background(background), groups, groups_from)
+            scores = (
+                cross_validate(dataset, folds, tolerance, threshold, options, workers)
+                if model is None
+                else score_model(model, dataset, tolerance, threshold, workers)
+            )
         if page is not None:
             from kinetrace.reports.evaluation import Trial, save_report
 
             origin = options if model is None else model
             trial = Trial(Path(data).expanduser().resolve().name, origin.method, origin.seed, options.given, tolerance)
-            save_report(page, scores, trial, clips, recordings, workers)
+            save_report(
+                page,
+                scores,
+                trial,
+                dataset.recordings if isinstance(scores, ClipScores) else scores.recordings,
+                workers,
+            )
     return scores
 
 
-def _output(path: PathLike | None, endings: Sequence[str], labels: LabelFiles) -> Path | None:
+def _output(path: PathLike | None, endings: Sequence[str], labels: Labels | None) -> Path | None:
     """Checked before the work."""
     if path is None:
         return None
     if (path := Path(path).expanduser()).suffix.lower() not in endings:
         raise UsageError(f"{path}: end the name with {' or '.join(endings)}.")
-    check_outputs([path], [] if labels is None else _labels(labels).inputs)
+    check_outputs([path], [] if labels is None else labels.inputs)
     return path
 
 
@@ -174,6 +211,7 @@ def check(
     data: PathLike,
     *,
     labels: LabelFiles = None,
+    corrections: Files | None = None,
     picture: PathLike | None = None,
     method: str = "motion",
     groups: str | None = None,
@@ -190,20 +228,22 @@ def check(
     `picture` names a PNG or JPEG file to draw what the model will see in. The other arguments are those of `train`.
     """
     options = Options(method, settings=cast(Settings, settings))
-    sheet = _output(picture, (".png", ".jpg", ".jpeg"), labels)
-    with working(jobs, progress, cache, scheduler) as workers:
-        with noted() as said:
-            clips, recordings = _examples(data, labels, frame_rate, workers)
-        examples: list[Clip] | list[Recording] = (
-            grouped(clips, groups, groups_from).examples if clips else grouped(recordings, groups, groups_from).examples
-        )
+    files, problems = _label_files(labels, corrections), list[Problem]()
+    sheet = _output(picture, (".png", ".jpg", ".jpeg"), files)
+    with open_workers(jobs, progress, cache, scheduler) as workers:
+        try:
+            dataset = grouped(_dataset(data, files, frame_rate, workers, problems.append), groups, groups_from)
+        except KinetraceError:  # There will be no list, and the error may refer to them.
+            for problem in problems:
+                log_problem(problem)
+            raise
         if sheet is not None and is_numbered_image(sheet):  # It could be a frame in a folder of frames.
-            check_outputs([sheet], [example.path / sheet.name for example in examples])
-        checkup, analysis = checked(examples, said, options, workers)
+            check_outputs([sheet], [each.path / sheet.name for each in dataset.recordings])
+        checkup, analysis = check_dataset(dataset, problems, options, workers)
         if sheet is not None:
             from kinetrace.reports.sheet import save_sheet
 
-            save_sheet(sheet, examples, analysis, workers)
+            save_sheet(sheet, dataset.recordings, analysis, workers)
     return checkup
 
 
@@ -235,11 +275,12 @@ def review(
     *,
     render: PathLike | None = None,
     explain: bool = False,
+    threshold: Threshold = None,
     frame_rate: float | None = None,
     jobs: int | None = None,
     cache: CacheChoice = True,
     progress: Progress | None = None,
-) -> list[Segment]:
+) -> list[Event]:
     """Detect, and write the timeline for people: as `output`, such as an HTML editor, or onto the video to `render`.
 
     A list of videos shares one `output`, as far as its format allows; one that cannot be read is logged and left out.
@@ -248,9 +289,9 @@ def review(
     paths = [video] if isinstance(video, str | os.PathLike) else video
     sources = [stored_at(path, frame_rate) for path in dict.fromkeys(Path(path).expanduser() for path in paths)]
     timeline, rendered = (None if path is None else Path(path).expanduser() for path in (output, render))
-    outputs = Outputs(model, sources, timeline, rendered, explain)
-    with working(jobs, progress, cache) as workers:
-        results = model.timelines(list(map(Part, sources)), workers)
-        found = [only(results)] if isinstance(video, str | os.PathLike) else list(successes(results))
+    outputs = Outputs(model.adjusted(threshold=threshold), sources, timeline, rendered, explain)
+    with open_workers(jobs, progress, cache) as workers:
+        results = model.score_videos(list(map(Part, sources)), workers)
+        found = outputs.timelines([only(results)] if isinstance(video, str | os.PathLike) else successes(results))
         outputs.write(found, workers)
-    return [segment for each in found for segment in each.segments]
+    return [event for each in found for event in each.events]

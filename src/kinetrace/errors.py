@@ -58,6 +58,12 @@ def unless_failed(result: Result | VideoError) -> Result:
     return result
 
 
+def only(results: Iterable[Result | VideoError]) -> Result:
+    """The result for a single video, whose failure is the caller's."""
+    [result] = results
+    return unless_failed(result)
+
+
 def successes(results: Iterable[Result | VideoError]) -> Iterator[Result]:
     """A video that failed is logged, and the rest go on."""
     for result in results:
@@ -65,3 +71,9 @@ def successes(results: Iterable[Result | VideoError]) -> Iterator[Result]:
             logging.getLogger("kinetrace").error("%s", result)
         else:
             yield result
+
+
+def paired(items: Iterable[Item], results: Iterable[Result | VideoError]) -> Iterator[tuple[Item, Result]]:
+    """Each item with its result, leaving out and logging those that failed."""
+    pairs = zip(items, results, strict=True)
+    return successes(result if isinstance(result, VideoError) else (item, result) for item, result in pairs)

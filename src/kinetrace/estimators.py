@@ -1,6 +1,6 @@
 """The encoders and classifiers as scikit-learn estimators, for `Pipeline` and `GridSearchCV`.
 
-They only learn and hold arrays; the recogniser uses the same code without importing scikit-learn.
+They only learn and hold arrays; a model uses the same code without importing scikit-learn.
 """
 
 from collections.abc import Sequence
@@ -12,15 +12,16 @@ from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, validate_data
 
-from kinetrace.classifiers import hcrf
-from kinetrace.classifiers.folds import calibration_folds
-from kinetrace.classifiers.svm import COST, Kernel, Svm
 from kinetrace.encoding.bag import BagChannel
 from kinetrace.encoding.channelwise import ChannelEncoder
 from kinetrace.encoding.fisher import FisherChannel
+from kinetrace.heads import hcrf
+from kinetrace.heads.folds import calibration_folds
+from kinetrace.heads.svm import COST, Kernel, SoftmaxSVM
 from kinetrace.runtime.arrays import Doubles, Floats
 from kinetrace.runtime.channels import Channel
-from kinetrace.runtime.workers import Workers, one_blas_thread
+from kinetrace.runtime.threads import one_blas_thread
+from kinetrace.runtime.workers import Workers
 
 
 def _descriptor_sets(sets: Sequence[ArrayLike], width: int | None = None) -> list[Floats]:
@@ -49,7 +50,7 @@ class _SetEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         self.n_features_in_ = sample.shape[1]
         channel = Channel("descriptor", "descriptor", 0, self.n_features_in_)
         with one_blas_thread:
-            self.vocabulary_ = self.channel_type.learn(sample, len(sets), channel, 1.0, self.n_words, self.random_state)
+            self.vocabulary_ = self.channel_type.fit(sample, len(sets), channel, 1.0, self.n_words, self.random_state)
         return self
 
     def transform(self, X: Sequence[ArrayLike]) -> Floats:
@@ -97,13 +98,13 @@ class CalibratedSVM(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         folds = calibration_folds(labels, None if groups is None else [str(g) for g in groups], self.random_state)
         workers = Workers(None if self.n_jobs == -1 else self.n_jobs or 1)
         with one_blas_thread:
-            self.svm_ = Svm.learn(vectors, labels, folds, workers, self.C, self.kernel)
+            self.svm_ = SoftmaxSVM.fit(vectors, labels, folds, workers, self.C, self.kernel)
         return self
 
     def predict_proba(self, X: ArrayLike) -> Doubles:
         """(examples, classes)"""
         check_is_fitted(self)
-        return self.svm_.probabilities(validate_data(self, X, dtype=np.float32, reset=False))
+        return self.svm_.predict_proba(validate_data(self, X, dtype=np.float32, reset=False))
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         best = self.predict_proba(X).argmax(axis=1)
@@ -138,7 +139,7 @@ class HCRF(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.n_features_in_ = sequences.steps.shape[1]
         prior = np.zeros((len(self.classes_), self.n_features_in_), np.float32)
         with one_blas_thread:
-            self.field_ = hcrf.Hcrf.learn(
+            self.field_ = hcrf.Hcrf.fit(
                 sequences, labels, prior, self.random_state, self.n_states, self.alpha, self.max_iter
             )
         return self

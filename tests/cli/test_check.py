@@ -7,7 +7,7 @@ import pytest
 from footage import SHARED, moving_patch, needs_shared, write
 
 import kinetrace
-from kinetrace.datasets.duplicates import duplicates_among
+from kinetrace.data.duplicates import duplicates_among
 from kinetrace.evaluation.checkup import _similar
 from kinetrace.runtime.workers import Workers
 from kinetrace.video.files import VideoFile

@@ -212,14 +212,15 @@ def huge_png():
     return b"\x89PNG\r\n\x1a\n" + header + chunk(b"IDAT", zlib.compress(bytes(16001 * 50))) + chunk(b"IEND", b"")
 
 
-def test_a_picture_above_the_limit_is_refused(tmp_path, caplog):
+def test_a_picture_above_the_limit_is_refused(tmp_path):
+    damage = []
     (tmp_path / "huge.y4m").write_bytes(b"YUV4MPEG2 W16000 H16000 F25:1 C420\nFRAME\n" + bytes(1000))
     with pytest.raises(VideoError, match="above the limit of 8192"):
         list(read_frames(stored_at(tmp_path / "huge.y4m"), View()))
     (tmp_path / "1.png").write_bytes(huge_png())
     with pytest.raises(VideoError, match="no frame"):
-        list(read_frames(stored_at(tmp_path, 25), View()))
-    assert "oversized" in caplog.text
+        list(read_frames(stored_at(tmp_path, 25), View(), report=damage.append))
+    assert "oversized" in str(damage[0])
 
 
 @pytest.mark.parametrize(

@@ -7,9 +7,9 @@ from scipy.stats import norm
 from sklearn.decomposition import PCA
 
 from kinetrace.encoding.fisher import MIRROR_SHARE, FisherChannel, gradients
+from kinetrace.encoding.kmeans import kmeans_plus_plus
 from kinetrace.encoding.mixture import Mixture, fit_mixture
 from kinetrace.encoding.projection import fit_projection
-from kinetrace.encoding.seeds import spread_seeds
 from kinetrace.runtime.channels import Channel, Mirror
 
 MIRROR = Mirror(np.array([1, 0, 2, 3, 5, 4, 6, 7, 8, 9]), np.array([1, 1, -1, 1, -1, -1, 1, 1, -1, 1]))
@@ -85,7 +85,7 @@ def encoded(vocabulary, rows):
 
 
 def test_a_mirror_image_is_brought_nearer_but_stays_apart(monkeypatch):
-    vocabulary, rows = FisherChannel.learn(random_rows(0), 9, CHANNEL, 1.0, 8, 0), random_rows(1)
+    vocabulary, rows = FisherChannel.fit(random_rows(0), 9, CHANNEL, 1.0, 8, 0), random_rows(1)
     flipped = ((rows[:, MIRROR.sources] - 128.0) * MIRROR.signs + 128).astype(np.uint8)
 
     def odd_over_even():
@@ -100,11 +100,11 @@ def test_a_mirror_image_is_brought_nearer_but_stays_apart(monkeypatch):
 @pytest.mark.parametrize("learned_from", [0, 1, 3, 500])
 @pytest.mark.parametrize("count", [0, 1, 500])
 def test_vectors_have_length_one_however_few_the_descriptors(learned_from, count):
-    vector = encoded(FisherChannel.learn(random_rows(0, learned_from), 9, CHANNEL, 1.0, 8, 0), random_rows(1, count))
+    vector = encoded(FisherChannel.fit(random_rows(0, learned_from), 9, CHANNEL, 1.0, 8, 0), random_rows(1, count))
     assert np.linalg.norm(vector) == pytest.approx(1, abs=1e-4)
     assert (vector[-1] == 1) == (count == 0)
 
 
 def test_seeds_find_every_far_cluster_however_small():
     points = np.repeat(np.eye(5, dtype=np.float32), [1000, 1, 50, 2, 1], axis=0)
-    assert all(sorted(spread_seeds(points, 5, seed).argmax(axis=1)) == list(range(5)) for seed in range(10))
+    assert all(sorted(kmeans_plus_plus(points, 5, seed).argmax(axis=1)) == list(range(5)) for seed in range(10))

@@ -21,7 +21,7 @@ def on_a_line(*places):
 
 
 def learned(kind, **choices):
-    return kind.learn(Sample({"motion": ROWS}, 4), InterestPoints().channels, Choices(**choices), Workers(1))
+    return kind.fit(Sample({"motion": ROWS}, 4), InterestPoints().channels, Choices(**choices), Workers(1))
 
 
 def test_equation_1():

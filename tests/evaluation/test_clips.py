@@ -7,10 +7,10 @@ from scipy.stats import binomtest, norm
 from sklearn.metrics import confusion_matrix
 
 import kinetrace
+from kinetrace.embedding.descriptor_store import DescriptorStore
 from kinetrace.errors import DataError
 from kinetrace.evaluation.scores import ClipScores, Outcome, accuracy_interval, calibration_error, equal_error_rate
-from kinetrace.recognizer.corpus import Corpus
-from kinetrace.recognizer.training import Trainer
+from kinetrace.training.trainer import Trainer
 
 
 @pytest.mark.parametrize("right", [0, 7, 20])
@@ -37,12 +37,14 @@ def test_no_label_is_a_miss():
 
 
 def test_each_clip_is_extracted_once_and_no_vocabulary_sees_its_test_group(clips, monkeypatch, extractions):
-    sampled, sample = [], Corpus.sample
-    monkeypatch.setattr(Corpus, "sample", lambda self, some, *rest: sampled.append(some) or sample(self, some, *rest))
+    sampled, sample = [], DescriptorStore.sample
+    monkeypatch.setattr(
+        DescriptorStore, "sample", lambda self, some, *rest: sampled.append(some) or sample(self, some, *rest)
+    )
     scores = kinetrace.evaluate(clips, groups=r"a(\d)", folds="all", cache=False)
     assert (scores.accuracy, scores.protocol[:23]) == (1, "one group out (4 folds)")
     assert len(extractions) == len(set(extractions)) == 12
-    assert [{"a0", "a1", "a2", "a3"} - {video.path.stem for video, *_ in some} for some in sampled] == [
+    assert [{"a0", "a1", "a2", "a3"} - {part.source.path.stem for part in some} for some in sampled] == [
         {f"a{n}"} for n in range(4)
     ]
 
@@ -84,9 +86,9 @@ def test_no_copy_of_a_tested_clip_is_learned_from(tmp_path, monkeypatch, groups)
         write(folder / f"c0{actor // 4}_{actor}.mp4", frames)
         if actor < 4:
             write(folder / f"c02_{actor}.avi", frames.repeat(2, axis=1).repeat(2, axis=2), codec="mpeg4")
-    learned, on_clips = [], Trainer.on_clips
+    learned, fit = [], Trainer.fit
     monkeypatch.setattr(
-        Trainer, "on_clips", lambda self, clips, **rest: learned.append(clips) or on_clips(self, clips, **rest)
+        Trainer, "fit", lambda self, data, **rest: learned.append(data.recordings) or fit(self, data, **rest)
     )
     scores = kinetrace.evaluate(tmp_path, size=96, groups=groups, folds=3)
     assert (len(scores.clips), scores.protocol[-23:]) == (12, "4 duplicates kept apart")

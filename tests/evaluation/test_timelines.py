@@ -1,3 +1,5 @@
+from functools import cache
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -5,19 +7,17 @@ from hypothesis import strategies as st
 from sklearn.metrics import cohen_kappa_score, precision_score, recall_score
 
 import kinetrace
-from kinetrace.datasets.examples import Event, Recording
+from kinetrace.data.dataset import Recording
+from kinetrace.data.events import Event
 from kinetrace.errors import DataError
-from kinetrace.evaluation.timelines import TimelineScores
+from kinetrace.evaluation.timelines import Detected, TimelineScores
 from kinetrace.runtime.spans import Span
-from kinetrace.timeline.segments import Segment
-from kinetrace.timeline.smoothing import runs_of
+from kinetrace.timeline.viterbi import runs_of
 
 
 def scored(truth, found, watched=((0, 100),)):
     recording = Recording(None, 100, [Event(*event) for event in truth], [Span(*span) for span in watched])
-    return TimelineScores.of(
-        "", [(recording, [Segment("", start, end, label, sure) for label, start, end, sure in found])]
-    )
+    return TimelineScores.of("", [Detected(recording, [Event(*event) for event in found])])
 
 
 @given(st.integers(0, 999))
@@ -41,12 +41,44 @@ def test_segment_scores_by_hand():
     assert scores.mean_average_precision == pytest.approx((1 + 2 / 4) / 3)
     own = scores.per_class["a"]
     assert (own.found, own.false_alarms, own.count_error, own.duration_error) == (3, 1, 1, 6.5)
-    assert scores.confusion == [[21.5, 8.5], [2, 68]]
+    assert (own.count_bias, own.duration_bias, own.false_alarms_per_hour, scores.false_alarms_per_hour) == (
+        1,
+        -6.5,
+        36,
+        36,
+    )
+    assert (scores.confusion, scores.edit_score) == ([[21.5, 8.5], [2, 68]], 75)
+
+
+@given(st.text("abc", min_size=1, max_size=7), st.text("abc", max_size=7))
+def test_the_edit_score_is_levenshteins(truth, found):
+    @cache
+    def distance(first, second):
+        if not (first and second):
+            return len(first + second)
+        changed = distance(first[1:], second[1:]) + (first[0] != second[0])
+        return min(changed, distance(first[1:], second) + 1, distance(first, second[1:]) + 1)
+
+    sides = ([(label, at, at + 1) for at, label in enumerate(side)] for side in (truth, found))
+    assert scored(*sides).edit_score == pytest.approx(100 - 100 * distance(truth, found) / max(len(truth), len(found)))
+
+
+def test_repetitions_found_as_one_event_are_one():
+    own = scored([("a", at, at + 2) for at in range(0, 10, 2)], [("a", 0, 10)]).per_class["a"]
+    assert (own.events, own.found, own.count_bias, own.recall) == (5, 1, -4, 1)
+
+
+def test_operating_points_by_hand():
+    recording = Recording(None, 1800, [Event("a", 0, 5), Event("a", 10, 15)], [Span(0, 1800)])
+    sweep = {0.1: [Event("a", 0, 5), Event("a", 10, 15), Event("a", 50, 55)], 0.9: [Event("a", 0, 5)]}
+    points = TimelineScores.of("", [Detected(recording, [], sweep)]).per_class["a"].operating_points
+    assert [tuple(vars(point).values()) for point in points] == [(0.1, 1, 2), (0.9, 0.5, 0)]
 
 
 def test_instants_are_found_within_the_tolerance_and_only_once():
     scores = scored([("peck", 10, 10), ("peck", 20, 20)], [("peck", time, time, 1) for time in (9.7, 10.2, 20.6)])
     assert (scores.segment_f1, scores.per_class["peck"].precision, scores.per_class["peck"].recall) == (0.4, 1 / 3, 0.5)
+    assert scores.frame_accuracy is None
 
 
 def test_recordings_are_split_by_video(recordings, detector):

@@ -4,9 +4,9 @@ from footage import SHARED, moving_patch, needs_shared, patch_along, performance
 from scipy import ndimage
 
 import kinetrace
+from kinetrace.embedding.analysis import Analysis, Part
 from kinetrace.features import harris, stip
 from kinetrace.features.steps import StepStream
-from kinetrace.recognizer.analysis import Analysis, Part
 from kinetrace.runtime.spans import Span
 from kinetrace.runtime.workers import Workers
 from kinetrace.video.reader import read_frames

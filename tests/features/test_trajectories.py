@@ -3,10 +3,11 @@ import pytest
 from footage import DIRECTIONS, as_bytes, moving_patch, patch_along, shifted, texture, write
 
 import kinetrace
+from kinetrace.embedding import analysis
+from kinetrace.runtime.cache import Cache
+from kinetrace.embedding.analysis import Analysis, Part
 from kinetrace.features.steps import Chunk
 from kinetrace.features.trajectories import Trajectories
-from kinetrace.recognizer import analysis
-from kinetrace.recognizer.analysis import Analysis, Part
 from kinetrace.video.sources import as_source
 from kinetrace.video.view import View
 
@@ -59,7 +60,7 @@ def test_parts_of_a_long_file_give_exactly_the_steps_of_one_pass(tmp_path, monke
     frames = patch_along(np.c_[60 + 50 * np.sin(angle), 40 + 30 * np.cos(1.7 * angle)])
     frames += np.random.default_rng(0).integers(0, 4, frames.shape, np.uint8)
     source = as_source(write(tmp_path / name, frames, rate, options={"g": "23", "bf": "2", "crf": "8"}))
-    parts = ANALYSIS.parts(Part(source))
+    parts = ANALYSIS.parts(Part(source), Cache())
     whole, pieced = (
         Chunk.of([step for part in some for step in ANALYSIS.steps(part)]) for some in ([Part(source)], parts)
     )

@@ -3,21 +3,21 @@ import pytest
 from footage import performance, write
 
 import kinetrace
+from kinetrace.embedding.analysis import Part
 from kinetrace.errors import UsageError
 from kinetrace.features.steps import Chunk
-from kinetrace.recognizer.analysis import Part
-from kinetrace.recognizer.explanation import Explainer
+from kinetrace.reports.explanation import Explainer
 from kinetrace.video.sources import as_source
 
 FRAMES = performance([("", 1), ("nod spin", 3), ("", 1)], 31)[0]
 
 
 def test_the_credits_of_all_descriptors_add_up_to_the_score(detector):
-    rows = Chunk.of(list(detector.analysis.steps(Part(as_source(FRAMES, 25))))[10:13]).descriptors
-    encoder, statistics = detector.encoder, detector.encoder.statistics(rows)
+    rows = Chunk.of(list(detector.embedder.analysis.steps(Part(as_source(FRAMES, 25))))[10:13]).descriptors
+    encoder, statistics = detector.embedder.encoder, detector.embedder.encoder.statistics(rows)
     vector = encoder.vector(statistics)
     vector[[values.stop - 1 for _, values in encoder.slices]] = 0
-    for weights in detector.detector.machines.weights:
+    for weights in Explainer(detector).weights:
         credits = encoder.credits(statistics, weights, rows)
         assert sum(map(sum, credits.values())) == pytest.approx(weights @ vector, abs=0.01)
 

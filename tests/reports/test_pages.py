@@ -10,9 +10,9 @@ from footage import moving_patch, performance, write
 from playwright.sync_api import expect, sync_playwright
 
 import kinetrace
+from kinetrace.data.events import Event, Timeline
 from kinetrace.reports.editor import save_editor
 from kinetrace.runtime.workers import Workers
-from kinetrace.timeline.segments import Segment, Timeline
 from kinetrace.video.files import VideoFile
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
@@ -52,13 +52,15 @@ def saved(page, path):
     download.value.save_as(path)
     return [
         (float(start), float(end), label)
-        for _, start, end, label in list(csv.reader(path.read_text("utf-8-sig").splitlines()))[1:]
+        for _, start, end, label, _ in list(csv.reader(path.read_text("utf-8-sig").splitlines()))[1:]
     ]
 
 
 def editor_of(folder, segments, duration=10, video=None):
     video = video or write(folder / "take.mp4", moving_patch("up"), times=[at * duration / 29 for at in range(30)])
-    timeline = Timeline(str(video), duration, [Segment(str(video), *each) for each in segments])
+    timeline = Timeline(
+        str(video), duration, [Event(label, start, end, sure, video=str(video)) for start, end, label, sure in segments]
+    )
     save_editor(
         folder / "page.html", [(VideoFile(video), timeline)], sorted({each[2] for each in segments}), Workers(1)
     )
@@ -131,6 +133,12 @@ def test_reviewing_and_training_on_what_was_saved(page, command, detector_path, 
     assert model.time_used.background == pytest.approx(4, abs=0.6)
     assert model.time_used.unused == pytest.approx(7, abs=0.6)
     assert [each.label for each in model.detect(video) if each.start < 6 < each.end] == ["spin"]
+
+    # Beside the labels that it corrects, the saved file replaces the nod and the spin.
+    rows = [f"{video.name},{each['start']},{each['end']},{each['label']}" for each in found]
+    (tmp_path / "earlier.csv").write_text("\n".join(["video,start,end,label", *rows]), "utf-8")
+    model = kinetrace.train(video.parent, labels=[tmp_path / "earlier.csv", tmp_path / "labels.csv"])
+    assert [each.label for each in model.detect(video)] == ["shake", "spin", "shake"]
 
 
 def test_dragging_undoing_and_what_is_not_reviewed(page, tmp_path):

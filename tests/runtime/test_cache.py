@@ -9,12 +9,13 @@ import pytest
 from footage import moving_patch, performance, write, write_clips
 
 import kinetrace
-from kinetrace.recognizer.analysis import Analysis, Part
-from kinetrace.recognizer.corpus import Corpus
-from kinetrace.recognizer.options import Options
+from kinetrace.embedding.analysis import Analysis, Part
+from kinetrace.embedding.descriptor_store import DescriptorStore
+from kinetrace.options import Options
+from kinetrace.problems import log_problem
 from kinetrace.runtime import cache as caching
 from kinetrace.runtime.cache import Cache, key_of
-from kinetrace.runtime.workers import working
+from kinetrace.runtime.workers import open_workers
 from kinetrace.video.sources import stored_at
 
 
@@ -83,8 +84,8 @@ def test_an_interrupted_detection_goes_on_inside_the_recording(detector, tmp_pat
     path = write(tmp_path / name, performance([("shake", 3), ("", 2), ("nod", 3)] * 6)[0], options={"g": "25"})
     expected, steps = detector.detect(path, cache=False), Analysis.steps
 
-    def dying(self, part, start=0):
-        for step in steps(self, part, start):
+    def dying(self, *arguments):
+        for step in steps(self, *arguments):
             if step.index == 220:
                 raise KeyboardInterrupt
             yield step
@@ -95,11 +96,11 @@ def test_an_interrupted_detection_goes_on_inside_the_recording(detector, tmp_pat
     assert (
         detector.detect(path, cache=tmp_path / "cache") == detector.detect(path, cache=tmp_path / "cache") == expected
     )
-    assert ([start for _, start in extractions], len(expected)) == ([0, 0, 100], 12)
+    assert ([start for _, start in extractions], len(expected)) == ([0, 0, 50], 12)
 
 
 def test_a_series_resumes_after_any_stop(tmp_path):
-    def produce(start):
+    def produce(start, _):
         starts.append(start)
         return ((np.arange(number, dtype=np.float32), number + 1) for number in range(start, 6))
 
@@ -152,13 +153,14 @@ def test_the_command_shows_and_clears_only_its_own_files(model_path, clips, comm
 def test_an_entry_that_is_remade_in_mid_training_keeps_its_warning(tmp_path, caplog):
     times = np.r_[np.arange(20), 45 + np.arange(20)] / 25
     source = stored_at(write(tmp_path / "gap.mkv", moving_patch("up", frames=40), times=times))
-    with working(cache=tmp_path / "cache") as workers:
-        (corpus := Corpus(Options().analysis(96), workers)).add([Part(source)])
+    analysis = Options().analysis(96)
+    with open_workers(cache=tmp_path / "cache") as workers:
+        store, plans = DescriptorStore(analysis, workers, log_problem, set()), analysis.plan([Part(source)], workers)
+        store.add(plans)
         workers.cache.shrink(0)
-        assert list(corpus.per_video(lambda chunks: len(list(chunks)), [source])) == [1]
         caplog.clear()
-        list(corpus.per_video(list, [source]))
+        assert list(store.per_video(lambda chunks: len(list(chunks)), plans)) == [1]
     assert not caplog.text
-    with working(cache=tmp_path / "cache") as workers:
-        Corpus(corpus.analysis, workers).add([Part(source)])
+    with open_workers(cache=tmp_path / "cache") as workers:
+        DescriptorStore(analysis, workers, log_problem, set()).add(plans)
     assert "gap.mkv: it has no frames from 0.8 s to 1.8 s" in caplog.text

@@ -68,7 +68,7 @@ def test_every_command_gives_the_local_result_without_extracting_here(
 
 
 def test_descriptors_beyond_the_sample_stay_on_the_workers(cluster, clips, monkeypatch):
-    monkeypatch.setattr("kinetrace.recognizer.corpus.SAMPLE_ROWS", 600)
+    monkeypatch.setattr("kinetrace.embedding.descriptor_store.SAMPLE_ROWS", 600)
     sizes, loads = [], pickle.loads
     monkeypatch.setattr(clustering.pickle, "loads", lambda data, **rest: sizes.append(len(data)) or loads(data, **rest))
     kinetrace.train(clips, words=2, scheduler=cluster[0])

@@ -9,7 +9,8 @@ from threadpoolctl import threadpool_info
 from kinetrace.errors import OutputError
 from kinetrace.runtime.files import Spool, atomic_write
 from kinetrace.runtime.names import distinct_names
-from kinetrace.runtime.workers import Workers, check_cancelled
+from kinetrace.runtime.threads import check_cancelled
+from kinetrace.runtime.workers import Workers
 
 
 def test_tasks_run_side_by_side_and_come_back_in_order():

@@ -8,8 +8,8 @@ import pytest
 from decoder_faults import Faulty
 from footage import performance, write
 
+from kinetrace.runtime import subprocesses
 from kinetrace.runtime.workers import Workers
-from kinetrace.video import isolation
 from kinetrace.video.files import VideoFile
 
 
@@ -20,7 +20,7 @@ from kinetrace.video.files import VideoFile
 def test_a_fault_costs_only_its_file_and_slowness_is_none(model, clips, monkeypatch, fault, outcome):
     good = VideoFile(clips / "left" / "a0.mp4")
     list(model.predictions([good, good], Workers(2)))
-    monkeypatch.setattr(isolation, "STALL_SECONDS", 2)
+    monkeypatch.setattr(subprocesses, "STALL_SECONDS", 2)
     first, bad, *rest = model.predictions([good, Faulty(clips / "up" / "a0.mp4", fault), good, good], Workers(2))
     assert [each.label for each in (first, *rest)] == ["left"] * 3
     assert outcome in str(bad)

@@ -120,13 +120,14 @@ def test_a_size_change_in_mid_stream_keeps_the_analysed_shape(tmp_path):
     assert {frame.pixels.shape for frame in frames} == {(120, 160)}
 
 
-def test_reading_goes_on_past_damage_and_says_so(tmp_path, caplog):
+def test_reading_goes_on_past_damage_and_says_so(tmp_path):
     path = write(tmp_path / "clip.mp4", moving_patch("left", frames=50), options={"g": "5"})
     content = bytearray(path.read_bytes())
     content[len(content) * 4 // 10 : len(content) // 2] = bytes(len(content) // 2 - len(content) * 4 // 10)
     path.write_bytes(content)
-    assert read(path)[-1].time == pytest.approx(1.96)
-    assert "clip.mp4: skipped damaged frames from" in caplog.text
+    damage = []
+    assert list(read_frames(VideoFile(path), View(), report=damage.append))[-1].time == pytest.approx(1.96)
+    assert [each.kind for each in damage if 0.4 < each.start < each.end < 1.6][:1] == ["corrupt"]
 
 
 def sound_only(path):

@@ -54,7 +54,7 @@ def main() -> None:
     gc.set_threshold(700, 10, 200)  # Imports would set off several full searches; young garbage goes as usual.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its threads would never be used.
     if {"predict", "detect", "train", "evaluate", "extract", "check"} & set(sys.argv[1:2]) and "--help" not in sys.argv:
-        from kinetrace.video.isolation import start_early
+        from kinetrace.runtime.subprocesses import start_early
 
         start_early()
     try:

@@ -1,28 +1,78 @@
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
-from typer import Exit, Option
+from typer import Context, Exit, Option
 
-from kinetrace.cli import options, shared
+from kinetrace.cli import options, parsing
 from kinetrace.cli.console import number, print_json, print_table, reporting, say
 from kinetrace.runtime.names import counted
 
 
-@shared.with_options(shared.examples, shared.running, shared.extraction)
 def check(
+    context: Context,
     data: options.Data,
     picture: Annotated[
         Path | None, Option("--picture", "-o", metavar="FILE", help="Save what the model will see, as .png or .jpg.")
     ] = None,
     as_json: options.Json = False,
-    **given: Any,
+    labels: options.LabelFiles = None,
+    corrections: options.Corrections = None,
+    add_up: options.AddUp = False,
+    only: options.Only = None,
+    label_rate: options.LabelRate = None,
+    all_watched: options.AllWatched = False,
+    method: options.Method = None,
+    groups: options.Groups = None,
+    groups_from: options.GroupsFrom = options.GroupSource.NAME,
+    frame_rate: options.FrameRate = None,
+    jobs: options.Jobs = None,
+    cache: options.CacheFolder = None,
+    no_cache: options.NoCache = False,
+    scheduler: options.Scheduler = None,
+    size: options.Size = None,
+    crop: options.Crop = None,
+    compensate_camera: options.CompensateCamera = None,
+    features: options.Features = None,
+    descriptors: options.Descriptors = None,
+    voting: options.Voting = None,
+    length: options.Length = None,
+    stride: options.Stride = None,
+    patch: options.Patch = None,
+    space_cells: options.SpaceCells = None,
+    time_cells: options.TimeCells = None,
+    scales: options.Scales = None,
 ) -> None:
     """List what is wrong with videos and labels, before any training."""
     with reporting() as reporter:
         from kinetrace import api
 
-        with reporter.muted():  # The list has it all.
-            found = api.check(data, picture=picture, progress=reporter.progress, **given)
+        found = api.check(
+            data,
+            labels=parsing.label_files(labels, context.args, corrections, add_up, only, label_rate, all_watched),
+            picture=picture,
+            method=method or "motion",
+            groups=groups,
+            groups_from=groups_from.value,
+            frame_rate=frame_rate,
+            jobs=jobs,
+            cache=parsing.cache_choice(cache, no_cache),
+            scheduler=scheduler,
+            progress=reporter.progress,
+            **parsing.feature_settings(
+                size,
+                crop,
+                compensate_camera,
+                features,
+                descriptors,
+                voting,
+                length,
+                stride,
+                patch,
+                space_cells,
+                time_cells,
+                scales,
+            ),
+        )
         if as_json:
             print_json(found)
         else:

@@ -68,14 +68,6 @@ class Reporter(logging.Handler):
         if self.note(f"Error: {record.getMessage()}" if failed else record.getMessage()) and failed:
             self.failures.append(record.getMessage())
 
-    @contextmanager
-    def muted(self) -> Iterator[None]:
-        self.setLevel(logging.CRITICAL)
-        try:
-            yield
-        finally:
-            self.setLevel(logging.WARNING)
-
     def note(self, message: str) -> bool:
         """Returns whether the message is new."""
         new = message not in self._said

@@ -19,8 +19,8 @@ def demo(
     """Draw moving figures, train on them, label unseen ones, and make pages to look at."""
     with reporting() as reporter:
         from kinetrace import api
-        from kinetrace.datasets.demo import render_demo
-        from kinetrace.datasets.folders import videos_in
+        from kinetrace.data.folders import videos_in
+        from kinetrace.demo.footage import render_demo
         from kinetrace.runtime.workers import Workers
 
         render_demo(folder, Workers(jobs, reporter.progress))

@@ -1,18 +1,17 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from kinetrace.cli import options, shared
+from kinetrace.cli import options, parsing
 from kinetrace.cli.console import number, print_json, print_table, reporting, say
 from kinetrace.errors import successes
 
 if TYPE_CHECKING:
-    from kinetrace.timeline.segments import Segment
+    from kinetrace.data.events import Event
     from kinetrace.timeline.summary import Tally
 
 
-@shared.with_options(shared.running)
 def detect(
     model: options.ModelPath,
     videos: options.Videos,
@@ -30,6 +29,9 @@ def detect(
         float | None, Option("--bin", metavar="SECONDS", min=1, max=1e9, help="Summarise in bins of this length.")
     ] = None,
     summary_file: Annotated[Path | None, Option(metavar="FILE", help="Write the summary as CSV.")] = None,
+    scores: Annotated[
+        Path | None, Option(metavar="FILE", help="Write each action's probability over time, as .csv.")
+    ] = None,
     clips: Annotated[Path | None, Option(metavar="DIR", help="Cut the events out, into a folder per action.")] = None,
     render: Annotated[Path | None, Option(metavar="FILE", help="Write the video with its labels, as .mp4.")] = None,
     explain: Annotated[
@@ -37,48 +39,52 @@ def detect(
     ] = False,
     min_event: options.MinEvent = None,
     min_gap: options.MinGap = None,
+    threshold: options.Thresholds = None,
     frame_rate: options.FrameRate = None,
     device: options.Device = "auto",
     as_json: options.Json = False,
-    **given: Any,
+    jobs: options.Jobs = None,
+    cache: options.CacheFolder = None,
+    no_cache: options.NoCache = False,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Find when each action happens in long recordings."""
     with reporting() as reporter:
-        from kinetrace.datasets.folders import videos_named
-        from kinetrace.recognizer.analysis import Part
-        from kinetrace.recognizer.model_file import load
+        from kinetrace.data.folders import videos_named
+        from kinetrace.embedding.analysis import Part
+        from kinetrace.model import Model
         from kinetrace.reports.outputs import Outputs
-        from kinetrace.runtime.workers import working
-        from kinetrace.timeline.summary import summarise
+        from kinetrace.runtime.workers import open_workers
+        from kinetrace.timeline.summary import summarize
         from kinetrace.video.sources import stored_at
 
-        recogniser = load(model).on(device).with_shortest(min_event, min_gap)
+        loaded = Model.load(model).on(device).adjusted(min_event, min_gap, parsing.thresholds(threshold))
         sources = [stored_at(path, frame_rate) for path in videos_named(videos)]
-        outputs = Outputs(recogniser, sources, output, render, explain, clips, summary_file, [model])
-        with working(progress=reporter.progress, **given) as workers:
-            timelines = list(successes(recogniser.timelines(list(map(Part, sources)), workers)))
+        outputs = Outputs(loaded, sources, output, render, explain, clips, summary_file, scores, [model])
+        with open_workers(jobs, reporter.progress, parsing.cache_choice(cache, no_cache), scheduler) as workers:
+            timelines = outputs.timelines(successes(loaded.score_videos(list(map(Part, sources)), workers)))
             saved = outputs.write(timelines, workers, bin_seconds)
-        tallies = [tally for timeline in timelines for tally in summarise(timeline, recogniser.classes, bin_seconds)]
+        tallies = [tally for timeline in timelines for tally in summarize(timeline, list(loaded.timings), bin_seconds)]
 
-        segments = [segment for timeline in timelines for segment in timeline.segments]
+        events = [event for timeline in timelines for event in timeline.events]
         summary = summary or (bin_seconds is not None and not summary_file)
         if as_json:
-            print_json(tallies if summary else segments)
+            print_json(tallies if summary else events)
         elif summary and timelines:
             _print_summary(tallies)
-        elif saved:
+        else:
+            if timelines and set(saved) <= {scores}:
+                print_events(events)
             for path in saved:
                 say(f"Saved {path}")
-        elif timelines:
-            print_segments(segments)
 
 
-def print_segments(segments: list["Segment"]) -> None:
-    if not segments:
+def print_events(events: list["Event"]) -> None:
+    if not events:
         say("None of the learned actions was found.")
         return
     rows = [
-        (each.video, each.label, f"{each.start:.2f}", f"{each.end:.2f}", f"{each.confidence:.0%}") for each in segments
+        (each.video, each.label, f"{each.start:.2f}", f"{each.end:.2f}", f"{each.confidence:.0%}") for each in events
     ]
     print_table(["Video", "Label", "Start", "End", "Confidence"], rows, text_columns=2)
 

@@ -1,10 +1,10 @@
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
-from typer import BadParameter, Option
+from typer import BadParameter, Context, Option
 
-from kinetrace.cli import options, shared
+from kinetrace.cli import options, parsing
 from kinetrace.cli.console import number, print_json, print_table, reporting, say
 
 if TYPE_CHECKING:
@@ -17,8 +17,8 @@ class Split(StrEnum):
     PAPER = "paper"
 
 
-@shared.with_options(shared.examples, shared.running, shared.extraction, shared.learning)
 def evaluate(
+    context: Context,
     data: options.Data,
     model: Annotated[Path | None, Option(metavar="FILE", help="Score this model instead of cross-validating.")] = None,
     folds: Annotated[
@@ -37,8 +37,44 @@ def evaluate(
     lists: Annotated[Path | None, Option(metavar="DIR", help="With --protocol: where its official lists are.")] = None,
     report: Annotated[Path | None, Option(metavar="FILE", help="Write a page of results, as .html.")] = None,
     tolerance: Annotated[float, Option(metavar="SECONDS", help="How near an instant must be found.")] = 0.5,
+    threshold: options.Thresholds = None,
     as_json: options.Json = False,
-    **given: Any,
+    labels: options.LabelFiles = None,
+    corrections: options.Corrections = None,
+    add_up: options.AddUp = False,
+    only: options.Only = None,
+    label_rate: options.LabelRate = None,
+    all_watched: options.AllWatched = False,
+    background: options.Background = None,
+    method: options.Method = None,
+    groups: options.Groups = None,
+    groups_from: options.GroupsFrom = options.GroupSource.NAME,
+    frame_rate: options.FrameRate = None,
+    jobs: options.Jobs = None,
+    cache: options.CacheFolder = None,
+    no_cache: options.NoCache = False,
+    scheduler: options.Scheduler = None,
+    size: options.Size = None,
+    crop: options.Crop = None,
+    compensate_camera: options.CompensateCamera = None,
+    features: options.Features = None,
+    descriptors: options.Descriptors = None,
+    voting: options.Voting = None,
+    length: options.Length = None,
+    stride: options.Stride = None,
+    patch: options.Patch = None,
+    space_cells: options.SpaceCells = None,
+    time_cells: options.TimeCells = None,
+    scales: options.Scales = None,
+    words: options.Words = None,
+    kernel: options.Kernel = None,
+    hcrf: options.Hcrf = None,
+    neighbours: options.Neighbours = None,
+    backbone: options.Backbone = None,
+    width: options.Width = None,
+    epochs: options.Epochs = None,
+    seed: options.Seed = 0,
+    device: options.Device = "auto",
 ) -> None:
     """Measure accuracy on videos that the model has not seen."""
     with reporting() as reporter:
@@ -54,11 +90,38 @@ def evaluate(
             tolerance=tolerance,
             report=report,
             folds=_parse_folds(folds),
+            labels=parsing.label_files(labels, context.args, corrections, add_up, only, label_rate, all_watched),
+            background=background or (),
+            threshold=parsing.thresholds(threshold),
+            method=method or "motion",
+            seed=seed,
+            device=device,
+            groups=groups,
+            groups_from=groups_from.value,
+            frame_rate=frame_rate,
+            jobs=jobs,
+            cache=parsing.cache_choice(cache, no_cache),
+            scheduler=scheduler,
             progress=reporter.progress,
-            **given,
+            **parsing.feature_settings(
+                size,
+                crop,
+                compensate_camera,
+                features,
+                descriptors,
+                voting,
+                length,
+                stride,
+                patch,
+                space_cells,
+                time_cells,
+                scales,
+            ),
+            **parsing.learning_settings(words, kernel, hcrf, neighbours, backbone, width, epochs),
         )
         if as_json:
-            print_json({**vars(scores), "failed": reporter.failures})
+            shown = {name: value for name, value in vars(scores).items() if name != "recordings"}
+            print_json({**shown, "failed": reporter.failures})
         elif isinstance(scores, ClipScores):
             _print_scores(scores)
         else:
@@ -101,17 +164,21 @@ def _print_scores(scores: "ClipScores") -> None:
 def _print_timeline_scores(scores: "TimelineScores") -> None:
     say(f"Split: {scores.protocol}")
     say(f"Scored {scores.scored_seconds:.1f} s; {scores.unwatched_seconds:.1f} s were not watched")
-    say(f"Frame accuracy: {scores.frame_accuracy:.1%}")
+    if scores.frame_accuracy is not None:
+        say(f"Frame accuracy: {scores.frame_accuracy:.1%}")
     say("Segment F1: " + ", ".join(f"{f1:.3f} at IoU {overlap}" for overlap, f1 in scores.segment_f1_at.items()))
+    say(f"Edit score: {scores.edit_score:.1f}")
     say(f"Mean average precision at IoU 0.5: {scores.mean_average_precision:.3f}")
+    say(f"False alarms an hour: {scores.false_alarms_per_hour:.1f}")
     say()
     rows = [
         [
             name,
             *map(number, (each.precision, each.recall, each.kappa, each.average_precision)),
             *map(str, (each.events, each.found, each.false_alarms)),
-            number(each.count_error),
-            number(each.duration_error),
+            number(each.false_alarms_per_hour, ".1f"),
+            *(number(each.count_error), number(each.count_bias, "+.2f")),
+            *(number(each.duration_error), number(each.duration_bias, "+.2f")),
         ]
         for name, each in scores.per_class.items()
     ]
@@ -124,7 +191,18 @@ def _print_timeline_scores(scores: "TimelineScores") -> None:
         "Events",
         "Found",
         "False alarms",
-        "Count error",
-        "Seconds error",
+        "An hour",
+        *("Count error", "Bias"),
+        *("Seconds error", "Bias"),
     ]
     print_table(header, rows)
+    say()
+    say("Events found, and false alarms an hour, at each --threshold")
+    curves = {"(all)": scores.operating_points} | {
+        name: each.operating_points for name, each in scores.per_class.items()
+    }
+    rows = [
+        [name, *(f"{number(point.recall, '.0%')} {point.false_alarms_per_hour:5.1f}" for point in points)]
+        for name, points in curves.items()
+    ]
+    print_table(["Action", *(f"{point.threshold:g}" for point in scores.operating_points)], rows)

@@ -2,13 +2,14 @@ import sys
 from contextlib import ExitStack
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any, cast
+from typing import Annotated
 
 from typer import Option
 
-from kinetrace.cli import options, shared
+from kinetrace.cli import options, parsing
 from kinetrace.cli.console import log, print_json, print_table, reporting
-from kinetrace.errors import UsageError, VideoError
+from kinetrace.errors import UsageError, VideoError, paired
+from kinetrace.problems import Damage, damage_problems, log_problem
 
 
 class Format(StrEnum):
@@ -17,7 +18,6 @@ class Format(StrEnum):
     STIP = "stip"
 
 
-@shared.with_options(shared.running, shared.extraction)
 def extract(
     videos: options.Videos,
     output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="The folder to write to; - prints text.")],
@@ -32,26 +32,58 @@ def extract(
     ] = None,
     frame_rate: options.FrameRate = None,
     as_json: options.Json = False,
-    **given: Any,
+    jobs: options.Jobs = None,
+    cache: options.CacheFolder = None,
+    no_cache: options.NoCache = False,
+    scheduler: options.Scheduler = None,
+    size: options.Size = None,
+    crop: options.Crop = None,
+    compensate_camera: options.CompensateCamera = None,
+    features: options.Features = None,
+    descriptors: options.Descriptors = None,
+    voting: options.Voting = None,
+    length: options.Length = None,
+    stride: options.Stride = None,
+    patch: options.Patch = None,
+    space_cells: options.SpaceCells = None,
+    time_cells: options.TimeCells = None,
+    scales: options.Scales = None,
 ) -> None:
     """Write each video's trajectories or interest points, with their descriptors."""
     with reporting() as reporter, ExitStack() as stack:
-        from kinetrace.datasets.folders import videos_named
-        from kinetrace.recognizer.extraction import save_arrays
-        from kinetrace.recognizer.options import Options, Settings
-        from kinetrace.recognizer.text_formats import save_texts, text_of
+        from kinetrace.data.folders import videos_named
+        from kinetrace.io.descriptor_arrays import save_arrays
+        from kinetrace.io.descriptor_text import save_texts, text_of
+        from kinetrace.options import Options, Settings
         from kinetrace.runtime.files import check_outputs
         from kinetrace.runtime.names import distinct_names
-        from kinetrace.runtime.workers import working
+        from kinetrace.runtime.workers import open_workers
         from kinetrace.video.sources import ByFrame, stored_at
 
-        running = {name: given.pop(name) for name in shared.running()}
         as_text, printing = file_format != Format.NPZ, str(output) == "-"
         if not as_text and (printing or first or last is not None):
             raise UsageError("-o -, -S and -E go with --format dt or stip.")
-        if (printing and (as_json or running["scheduler"])) or (last is not None and last <= first):
+        if (printing and (as_json or scheduler)) or (last is not None and last <= first):
             raise UsageError("-o - leaves no room for --json or --scheduler, and -E must lie after -S.")
-        chosen = Options(settings=cast(Settings, ({"features": "stip"} if file_format == Format.STIP else {}) | given))
+        features = features or ("stip" if file_format == Format.STIP else None)
+        chosen = Options(
+            settings=Settings(
+                **parsing.feature_settings(
+                    size,
+                    crop,
+                    compensate_camera,
+                    features,
+                    descriptors,
+                    voting,
+                    length,
+                    stride,
+                    patch,
+                    space_cells,
+                    time_cells,
+                    scales,
+                )
+            )
+        )
         if as_text and (chosen.features == "stip") != (file_format == Format.STIP):
             raise UsageError("--format stip is for --features stip, and --format dt for the others.")
         analysis, found = chosen.for_export(), videos_named(videos)
@@ -63,13 +95,18 @@ def extract(
                 if chosen.own_view
                 else "These are scalable features in Wang's columns. For those of his program, add --features pyramid."
             )
-        workers = stack.enter_context(working(progress=reporter.progress, **running))
+        workers = stack.enter_context(
+            open_workers(jobs, reporter.progress, parsing.cache_choice(cache, no_cache), scheduler)
+        )
         if printing:
             for source in by_frame:
+                damage: list[Damage] = []
                 try:
-                    sys.stdout.buffer.writelines(text_of(source, analysis, workers.cache))
+                    sys.stdout.buffer.writelines(text_of(source, analysis, workers.cache, damage.append))
                 except VideoError as error:
                     log.error("%s", error)
+                for problem in damage_problems(source.name, damage):
+                    log_problem(problem)
             return
 
         targets = [output / name for name in distinct_names(found.values(), ".txt" if as_text else ".npz")]
@@ -79,12 +116,10 @@ def extract(
             if as_text
             else save_arrays(sources, targets, analysis, workers)
         )
-        written = []
-        for path, target, count in zip(found, targets, counts, strict=True):
-            if isinstance(count, VideoError):
-                log.error("%s", count)
-            else:
-                written.append({"video": str(path), "output": str(target), "count": count})
+        written = [
+            {"video": str(path), "output": str(target), "count": count}
+            for (path, target), count in paired(zip(found, targets, strict=True), counts)
+        ]
         if as_json:
             print_json(written)
         elif written:

@@ -1,52 +1,73 @@
-from itertools import zip_longest
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from kinetrace.cli import options
 from kinetrace.cli.console import number, print_json, print_table, reporting, say
 
 if TYPE_CHECKING:
-    from kinetrace.recognizer.model import Model
+    from kinetrace.model import Model
 
 
 def info(model: options.ModelPath, as_json: options.Json = False) -> None:
     """Show what a model knows and how it looks at video."""
     with reporting():
-        from kinetrace.recognizer.model_file import load
+        from kinetrace.model import Model
 
         if as_json:
-            print_json(summary(load(model)))
+            print_json(summary(Model.load(model)))
         else:
-            print_summary(load(model))
+            print_summary(Model.load(model))
 
 
 def summary(model: "Model") -> dict[str, object]:
-    view = model.analysis.view
+    view = model.embedder.analysis.view
     return {
         "method": model.method,
         "classes": model.classes,
         "actions": model.actions,
         "time_used": model.time_used,
-        "timing": dict(zip(model.classes, model.timings, strict=False)),
+        "timing": model.timings,
+        "context": _context(model),
         "size": view.size,
         "frame_rate": view.frame_rate,
         "crop": view.crop,
-        "features": {"kind": model.analysis.extractor.name, **vars(model.analysis.extractor)},
+        "features": {"kind": model.embedder.analysis.extractor.name, **vars(model.embedder.analysis.extractor)},
         "network": _network(model),
         "seed": model.seed,
     }
 
 
-def _network(model: "Model") -> dict[str, object] | None:
-    if (network := model.analysis.network) is None:
+def _context(model: "Model") -> dict[str, Any] | None:
+    """What the head has chosen to look at."""
+    if (detector := model.detector) is None:
         return None
-    parts = {"clips": model.classifier and model.classifier.svm, "timelines": model.detector}
-    shares = {name: part.machines.share for name, part in parts.items() if part and part.machines.share is not None}
+    before, after = (
+        round((steps + model.embedder.margin) * model.embedder.analysis.step_seconds, 1)
+        for steps in detector.head.reach
+    )
+    return {
+        "before": before,
+        "after": after,
+        "streams": detector.head.streams,
+        "order": detector.segmenter.order_costs is not None,
+    }
+
+
+def _network(model: "Model") -> dict[str, object] | None:
+    if (network := model.embedder.analysis.network) is None:
+        return None
+    parts = {
+        "clips": model.clip_head and model.clip_head.svm,
+        "timelines": next((each.projection for each in model.embedder.streams), None),
+    }
+    shares = {
+        name: share for name, part in parts.items() if (share := getattr(part, "network_share", None)) is not None
+    }
     described = {name: value for name, value in vars(network).items() if name in ("source", "revision", "width")}
     return {"kind": network.name, **described, **{f"share_in_{name}": share for name, share in shares.items()}}
 
 
 def print_summary(model: "Model") -> None:
-    view, extractor = model.analysis.view, model.analysis.extractor
+    view, extractor = model.embedder.analysis.view, model.embedder.analysis.extractor
     crop = "" if view.crop is None else ", cropped to " + ",".join(f"{share:.3g}" for share in view.crop)
     say(f"Method: {model.method}, seed {model.seed}")
     seen = (
@@ -62,10 +83,21 @@ def print_summary(model: "Model") -> None:
             "Network: "
             + ", ".join(f"{name.replace('_', ' ')} {value}" for name, value in network.items()).removeprefix("kind ")
         )
+    if context := _context(model):
+        order = ", and the order of actions" if context["order"] else ""
+        streams = ", ".join(context["streams"])
+        say(f"Context: {context['before']} s before and {context['after']} s after, of {streams}{order}")
     say()
     rows = []
-    for action, timing in zip_longest(model.actions, model.timings):
-        name = action.name + (" (instant)" if timing and timing.instant else " (still)" if action.still else "")
+    for action in model.actions:
+        timing = model.timings.get(action.name)
+        kinds = {
+            "no events": action.background,
+            "instant": timing and timing.instant,
+            "repeats": timing and timing.cycle is not None,
+            "still": action.still,
+        }
+        name = action.name + next((f" ({kind})" for kind, applies in kinds.items() if applies), "")
         shortest = (timing.shortest_event, timing.shortest_gap) if timing else (None, None)
         rows.append([name, str(action.examples), *map(number, (action.seconds, *shortest))])
     if model.time_used is not None:

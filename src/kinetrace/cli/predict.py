@@ -1,33 +1,35 @@
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from kinetrace.cli import options, shared
+from kinetrace.cli import options, parsing
 from kinetrace.cli.console import print_json, print_table, reporting
 from kinetrace.errors import successes
 
 if TYPE_CHECKING:
-    from kinetrace.recognizer.model import Prediction
+    from kinetrace.inference.predictions import Prediction
 
 
-@shared.with_options(shared.running)
 def predict(
     model: options.ModelPath,
     videos: options.Videos,
     frame_rate: options.FrameRate = None,
     device: options.Device = "auto",
     as_json: options.Json = False,
-    **given: Any,
+    jobs: options.Jobs = None,
+    cache: options.CacheFolder = None,
+    no_cache: options.NoCache = False,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Give each clip one label."""
     with reporting() as reporter:
-        from kinetrace.datasets.folders import videos_named
-        from kinetrace.recognizer.model_file import load
-        from kinetrace.runtime.workers import working
+        from kinetrace.data.folders import videos_named
+        from kinetrace.model import Model
+        from kinetrace.runtime.workers import open_workers
         from kinetrace.video.sources import stored_at
 
-        recogniser, sources = load(model).on(device), [stored_at(path, frame_rate) for path in videos_named(videos)]
-        with working(progress=reporter.progress, **given) as workers:
-            predictions = list(successes(recogniser.predictions(sources, workers)))
+        loaded, sources = Model.load(model).on(device), [stored_at(path, frame_rate) for path in videos_named(videos)]
+        with open_workers(jobs, reporter.progress, parsing.cache_choice(cache, no_cache), scheduler) as workers:
+            predictions = list(successes(loaded.predictions(sources, workers)))
         if as_json:
             print_json(predictions)
         elif predictions:

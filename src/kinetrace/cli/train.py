@@ -1,31 +1,101 @@
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
-from typer import Option
+from typer import Context, Option
 
-from kinetrace.cli import options, shared
+from kinetrace.cli import options, parsing
 from kinetrace.cli.console import print_json, reporting, say
 from kinetrace.cli.info import print_summary, summary
 from kinetrace.errors import UsageError
 
 
-@shared.with_options(shared.examples, shared.running, shared.extraction, shared.learning)
 def train(
+    context: Context,
     data: options.Data,
     output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The model file to write.")],
+    from_model: Annotated[
+        Path | None,
+        Option("--from", metavar="MODEL", help="Keep this model's embedder, so that only new videos are analysed."),
+    ] = None,
     as_json: options.Json = False,
-    **given: Any,
+    labels: options.LabelFiles = None,
+    corrections: options.Corrections = None,
+    add_up: options.AddUp = False,
+    only: options.Only = None,
+    label_rate: options.LabelRate = None,
+    all_watched: options.AllWatched = False,
+    background: options.Background = None,
+    method: options.Method = None,
+    groups: options.Groups = None,
+    groups_from: options.GroupsFrom = options.GroupSource.NAME,
+    frame_rate: options.FrameRate = None,
+    jobs: options.Jobs = None,
+    cache: options.CacheFolder = None,
+    no_cache: options.NoCache = False,
+    scheduler: options.Scheduler = None,
+    size: options.Size = None,
+    crop: options.Crop = None,
+    compensate_camera: options.CompensateCamera = None,
+    features: options.Features = None,
+    descriptors: options.Descriptors = None,
+    voting: options.Voting = None,
+    length: options.Length = None,
+    stride: options.Stride = None,
+    patch: options.Patch = None,
+    space_cells: options.SpaceCells = None,
+    time_cells: options.TimeCells = None,
+    scales: options.Scales = None,
+    words: options.Words = None,
+    kernel: options.Kernel = None,
+    hcrf: options.Hcrf = None,
+    neighbours: options.Neighbours = None,
+    backbone: options.Backbone = None,
+    width: options.Width = None,
+    epochs: options.Epochs = None,
+    seed: options.Seed = 0,
+    device: options.Device = "auto",
 ) -> None:
-    """Learn the actions in a folder of clips, or in annotated recordings."""
+    """Learn the actions in folders of clips, in annotated recordings, or in both."""
     with reporting() as reporter:
         from kinetrace import api
-        from kinetrace.datasets.folders import VIDEO_ENDINGS
+        from kinetrace.data.folders import VIDEO_ENDINGS
         from kinetrace.runtime.files import check_outputs
 
+        files = parsing.label_files(labels, context.args, corrections, add_up, only, label_rate, all_watched)
         if output.suffix.lower() in VIDEO_ENDINGS:
             raise UsageError(f"{output}: this is a video's name. Give the model one such as model.kt.")
-        check_outputs([output], given["labels"].inputs if given["labels"] else [])
-        model = api.train(data, progress=reporter.progress, **given)
+        check_outputs([output], files.inputs if files else [])
+        model = api.train(
+            data,
+            labels=files,
+            background=background or (),
+            from_model=from_model,
+            method=method,
+            seed=seed,
+            device=device,
+            groups=groups,
+            groups_from=groups_from.value,
+            frame_rate=frame_rate,
+            jobs=jobs,
+            cache=parsing.cache_choice(cache, no_cache),
+            scheduler=scheduler,
+            progress=reporter.progress,
+            **parsing.feature_settings(
+                size,
+                crop,
+                compensate_camera,
+                features,
+                descriptors,
+                voting,
+                length,
+                stride,
+                patch,
+                space_cells,
+                time_cells,
+                scales,
+            ),
+            **parsing.learning_settings(words, kernel, hcrf, neighbours, backbone, width, epochs),
+        )
         model.save(output)
         if as_json:
             print_json({"model": str(output), **summary(model), "failed": reporter.failures})

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Context
 
-from kinetrace.cli import options
+from kinetrace.cli import options, parsing
 from kinetrace.cli.console import plain, reporting
 from kinetrace.errors import UsageError
 
@@ -15,6 +15,7 @@ def watch(
     source: Annotated[str, Argument(metavar="SOURCE", help="A camera's number, an RTSP or HTTP address, or a file.")],
     min_event: options.MinEvent = None,
     min_gap: options.MinGap = None,
+    threshold: options.Thresholds = None,
     device: options.Device = "auto",
     as_json: options.Json = False,
 ) -> None:
@@ -22,10 +23,15 @@ def watch(
     with reporting() as reporter:
         if context.args:  # Typer's own message would repeat them, password and all.
             raise UsageError("watch takes one model and one source. Put an address with spaces in quotes.")
-        from kinetrace.recognizer.model_file import load
+        from kinetrace.model import Model
         from kinetrace.video.live import LiveSource
 
-        live, watcher = LiveSource(source), load(model).on(device).watcher(min_event=min_event, min_gap=min_gap)
+        live, watcher = (
+            LiveSource(source),
+            Model.load(model)
+            .on(device)
+            .watcher(min_event=min_event, min_gap=min_gap, threshold=parsing.thresholds(threshold)),
+        )
         # The loop looks at the flag between pictures, so that no start is ever left without its end.
         handlers = {number: signal.signal(number, lambda *_: live.stop()) for number in (signal.SIGINT, signal.SIGTERM)}
         try:

@@ -31,7 +31,7 @@ class BagChannel:
             raise ValueError("the projection and the vocabulary do not fit together")
 
     @classmethod
-    def learn(
+    def fit(
         cls, rows: Bytes | Floats, examples: int, channel: Channel, share: float, words: int | None, seed: int
     ) -> Self:
         projection, points, words = projected_sample(rows, channel, words or WORDS, POINTS_PER_WORD)

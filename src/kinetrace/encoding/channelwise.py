@@ -19,7 +19,7 @@ class ChannelEncoder(Protocol):
     """Its vector has one value more than its statistics."""
 
     @classmethod
-    def learn(
+    def fit(
         cls, rows: Bytes | Floats, examples: int, channel: Channel, share: float, words: int | None, seed: int
     ) -> Self: ...
 
@@ -41,19 +41,23 @@ class ChannelwiseEncoder(Additive):
     channels: Sequence[ChannelEncoder]
 
     @classmethod
-    def learn(cls, sample: Sample, channels: list[Channel], choices: Choices, workers: Workers) -> Self:
+    def fit(cls, sample: Sample, channels: list[Channel], choices: Choices, workers: Workers) -> Self:
         total = sum(channel.weight for channel in channels)
 
-        def learn_one(channel: Channel) -> ChannelEncoder:
-            return cls.channel_type.learn(
+        def fit_one(channel: Channel) -> ChannelEncoder:
+            return cls.channel_type.fit(
                 sample.rows[channel.kind], sample.examples, channel, channel.weight / total, choices.words, choices.seed
             )
 
-        return cls(list(workers.map(learn_one, channels, "Learning the vocabulary")))
+        return cls(list(workers.map(fit_one, channels, "Learning the vocabulary")))
 
     @property
     def length(self) -> int:
         return sum(channel.statistics_length + 1 for channel in self.channels)
+
+    @property
+    def streams(self) -> dict[str, slice]:
+        return {"motion": slice(0, self.length)}
 
     def statistics(self, descriptors: Descriptors) -> Doubles:
         """Sums that can be added over any stretch of time."""

@@ -24,13 +24,17 @@ class MeanEncoder(Additive):
             raise ValueError("the centre is no vector")
 
     @classmethod
-    def learn(cls, sample: Sample, channels: list[Channel], choices: Choices, workers: Workers) -> Self:
+    def fit(cls, sample: Sample, channels: list[Channel], choices: Choices, workers: Workers) -> Self:
         rows = sample.rows["network"].view(np.float16)
         return cls((rows.sum(axis=0, dtype=float) / max(1, len(rows))).astype(np.float32))
 
     @property
     def length(self) -> int:
         return len(self.centre)
+
+    @property
+    def streams(self) -> dict[str, slice]:
+        return {"network": slice(0, self.length)}
 
     def statistics(self, descriptors: Descriptors) -> Doubles:
         rows = descriptors["network"].view(np.float16)
@@ -50,13 +54,17 @@ class FusedEncoder(Additive):
     network: MeanEncoder
 
     @classmethod
-    def learn(cls, sample: Sample, channels: list[Channel], choices: Choices, workers: Workers) -> Self:
+    def fit(cls, sample: Sample, channels: list[Channel], choices: Choices, workers: Workers) -> Self:
         arguments = (sample, channels, choices, workers)
-        return cls(FisherEncoder.learn(*arguments), MeanEncoder.learn(*arguments))
+        return cls(FisherEncoder.fit(*arguments), MeanEncoder.fit(*arguments))
 
     @property
     def length(self) -> int:
         return self.motion.length + self.network.length
+
+    @property
+    def streams(self) -> dict[str, slice]:
+        return {"motion": slice(0, self.motion.length), "network": slice(self.motion.length, self.length)}
 
     def statistics(self, descriptors: Descriptors) -> Doubles:
         return np.concatenate([self.motion.statistics(descriptors), self.network.statistics(descriptors)])

@@ -1,4 +1,4 @@
-"""What the recogniser asks of every encoding."""
+"""What an embedder asks of every encoding."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -32,10 +32,14 @@ class Encoder(Protocol):
     """Descriptors give statistics of bounded size, which can be joined over any stretch of time into one vector."""
 
     @classmethod
-    def learn(cls, sample: Sample, channels: list[Channel], choices: Choices, workers: Workers) -> Self: ...
+    def fit(cls, sample: Sample, channels: list[Channel], choices: Choices, workers: Workers) -> Self: ...
 
     @property
     def length(self) -> int: ...
+
+    @property
+    def streams(self) -> dict[str, slice]:
+        """The parts of a vector that come from different sources, by name."""
 
     def statistics(self, descriptors: Descriptors) -> Doubles: ...
 

@@ -18,7 +18,7 @@ POINTS_PER_GAUSSIAN = 20
 
 # With few clips each Gaussian belongs to one class, whose gradients then sum to nothing. Which Gaussians
 # a clip occupies says the most in that case, and less and less as clips are added.
-MOST_OCCUPANCY, FEW_EXAMPLES = 0.4, 15
+MAX_OCCUPANCY, FEW_EXAMPLES = 0.4, 15
 
 
 @kernel
@@ -95,13 +95,13 @@ class FisherChannel:
             raise ValueError("a share is out of range")
 
     @classmethod
-    def learn(
+    def fit(
         cls, rows: Bytes | Floats, examples: int, channel: Channel, share: float, words: int | None, seed: int
     ) -> Self:
         """`rows` were sampled from so many `examples`."""
         projection, points, gaussians = projected_sample(rows, channel, words or GAUSSIANS, POINTS_PER_GAUSSIAN)
         mixture = fit_mixture(points, gaussians, seed, projection.parity)
-        occupancy_share = MOST_OCCUPANCY * FEW_EXAMPLES / (FEW_EXAMPLES + examples)
+        occupancy_share = MAX_OCCUPANCY * FEW_EXAMPLES / (FEW_EXAMPLES + examples)
         return cls(channel.name, channel.kind, share, occupancy_share, projection, mixture)
 
     @property

@@ -8,7 +8,7 @@ import numpy as np
 from kinetrace.runtime.arrays import Floats, Mask
 
 # No edge may vanish, or the walk would have no single stationary distribution.
-LEAST_EXPONENT = np.float32(-12)
+MIN_EXPONENT = np.float32(-12)
 
 
 def squared_distances(points: Floats, others: Floats) -> Floats:
@@ -58,7 +58,7 @@ def random_walk(contextual: Floats, members: Mask, width: float) -> Floats:
     weights = np.square(contextual) * edges
     typical = weights.sum(axis=(-2, -1), keepdims=True) / edges.sum(axis=(-2, -1), keepdims=True, dtype=np.float32)
     weights /= -(np.float32(width**2) * typical + np.float32(1e-12))
-    np.exp(np.maximum(weights, LEAST_EXPONENT, out=weights), out=weights)
+    np.exp(np.maximum(weights, MIN_EXPONENT, out=weights), out=weights)
     weights *= edges
     return np.asarray(weights / weights.sum(axis=-1, keepdims=True))
 

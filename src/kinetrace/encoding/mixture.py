@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from kinetrace.encoding.seeds import spread_seeds
+from kinetrace.encoding.kmeans import kmeans_plus_plus
 from kinetrace.runtime.arrays import Doubles, Floats
 from kinetrace.runtime.kernels import kernel
 
@@ -107,7 +107,7 @@ def fit_mixture(points: Floats, gaussians: int, seed: int, parity: Floats | None
     """
     free = gaussians if parity is None else gaussians // 2
     seeding = points[:: max(1, len(points) // SEEDING_POINTS)]
-    means = spread_seeds(seeding, free, seed)
+    means = kmeans_plus_plus(seeding, free, seed)
     if parity is not None:
         means = np.vstack([means, means * parity])
     mixture = Mixture(np.full(gaussians, 1 / gaussians, np.float32), means, np.ones_like(means))

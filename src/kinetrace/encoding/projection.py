@@ -9,7 +9,7 @@ from kinetrace.runtime.arrays import Bytes, Doubles, Floats
 from kinetrace.runtime.channels import SIGNED_ZERO, Channel
 from kinetrace.runtime.kernels import kernel
 
-MOST_COMPONENTS = 64
+MAX_COMPONENTS = 64
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ def fit_projection(rows: Bytes | Floats, channel: Channel) -> Projection:
     covariance += np.eye(total) * (1e-4 * np.trace(covariance) / total + 1e-12)
 
     variances, axes, parity = _even_and_odd_axes(covariance[:width, :width], flip[:width, :width])
-    kept = np.argsort(-variances, kind="stable")[: min(max(width // 2, min(width, 4)), MOST_COMPONENTS)]
+    kept = np.argsort(-variances, kind="stable")[: min(max(width // 2, min(width, 4)), MAX_COMPONENTS)]
     deviations = np.sqrt(variances[kept])
     matrix = np.zeros((total, len(kept) + channel.context))
     matrix[:width, : len(kept)] = axes[:, kept] / np.sqrt(deviations * deviations.mean())

@@ -1,5 +1,6 @@
 """The spectral bag of words: each word's nearest points in a clip, and the directed graph on them."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -14,8 +15,8 @@ from kinetrace.runtime.arrays import Doubles, Floats, Integers
 from kinetrace.runtime.channels import Channel, Descriptors, Mirror, Sample
 from kinetrace.runtime.workers import Workers
 
-WORDS, NEIGHBOURS, MOST_NEIGHBOURS = 35, 160, 400
-MOST_VALUES = 2**23
+WORDS, NEIGHBOURS, MAX_NEIGHBOURS = 35, 160, 400
+MAX_VALUES = 2**23
 POINTS_PER_WORD = 8
 LINKS = 40
 SOFT_ITERATIONS = 4
@@ -24,7 +25,7 @@ SOFTNESS, WIDTH = 0.3, 2.0
 
 
 @dataclass(frozen=True)
-class Neighbourhoods:
+class Neighbourhoods(ABC):
     """The statistics of a stretch of video are its points, less those that are among no word's `neighbours`."""
 
     projection: Projection
@@ -37,10 +38,18 @@ class Neighbourhoods:
     def __post_init__(self) -> None:
         if self.words.shape[1:] != self.projection.offset.shape or not len(self.words):
             raise ValueError("the projection and the words do not fit together")
-        if not (1 <= self.neighbours <= MOST_NEIGHBOURS and self.links >= 1 and min(self.spread, self.width) > 0):
+        if not (1 <= self.neighbours <= MAX_NEIGHBOURS and self.links >= 1 and min(self.spread, self.width) > 0):
             raise ValueError("the graphs' settings are out of range")
-        if len(self.words) * (self.neighbours + 1) ** 2 > MOST_VALUES:
-            raise UsageError(f"The graphs would have over {MOST_VALUES:,} edges. Use fewer words or neighbours.")
+        if len(self.words) * (self.neighbours + 1) ** 2 > MAX_VALUES:
+            raise UsageError(f"The graphs would have over {MAX_VALUES:,} edges. Use fewer words or neighbours.")
+
+    @property
+    @abstractmethod
+    def length(self) -> int: ...
+
+    @property
+    def streams(self) -> dict[str, slice]:
+        return {"motion": slice(0, self.length)}
 
     def _nearest(self, points: Floats) -> tuple[Floats, Integers]:
         """The squared distances (words, points), and each word's neighbours from the nearest on."""
@@ -82,7 +91,7 @@ class LaplacianEncoder(Neighbourhoods):
     """As published: the Laplacians, flattened. A set with too few points is filled with isolated ones."""
 
     @classmethod
-    def learn(cls, sample: Sample, channels: list[Channel], choices: Choices, workers: Workers) -> Self:
+    def fit(cls, sample: Sample, channels: list[Channel], choices: Choices, workers: Workers) -> Self:
         """The words are those of k-means until they are `softened`."""
         channel = _as_one(channels)
         axes = np.diag(np.full(channel.stop, 1 / 255, np.float32))
@@ -122,7 +131,7 @@ class OffsetEncoder(Neighbourhoods):
     """
 
     @classmethod
-    def learn(cls, sample: Sample, channels: list[Channel], choices: Choices, workers: Workers) -> Self:
+    def fit(cls, sample: Sample, channels: list[Channel], choices: Choices, workers: Workers) -> Self:
         rows, wanted = sample.rows["motion"], choices.words or WORDS
         projection, points, count = projected_sample(rows, _as_one(channels), wanted, POINTS_PER_WORD)
         words = fit_words(points, count, choices.seed, projection.parity)

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from kinetrace.encoding.seeds import spread_seeds
+from kinetrace.encoding.kmeans import kmeans_plus_plus
 from kinetrace.runtime.arrays import Floats, Integers
 from kinetrace.runtime.kernels import kernel
 
@@ -37,7 +37,7 @@ def _add_to_words(points: Floats, nearest: Integers, sums: Floats) -> None:
 def fit_words(points: Floats, count: int, seed: int, parity: Floats | None = None) -> Floats:
     """Lloyd's algorithm from k-means++ seeds. With `parity`, the second half of the words mirrors the first."""
     free = count if parity is None else count // 2
-    words = spread_seeds(points[: SEEDING_POINTS_PER_WORD * max(free, 500)], free, seed)
+    words = kmeans_plus_plus(points[: SEEDING_POINTS_PER_WORD * max(free, 500)], free, seed)
     words = words if parity is None else np.vstack([words, words * parity])
     for _ in range(ITERATIONS):
         nearest, sums = nearest_exactly(points, words), np.zeros_like(words)

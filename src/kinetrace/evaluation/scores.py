@@ -7,8 +7,8 @@ from typing import Self
 
 import numpy as np
 
-from kinetrace.datasets.examples import Clip
-from kinetrace.recognizer.model import Prediction
+from kinetrace.data.dataset import Recording
+from kinetrace.inference.predictions import Prediction
 from kinetrace.runtime.arrays import Doubles, Integers, Mask
 from kinetrace.runtime.names import natural_key
 
@@ -29,7 +29,7 @@ class Outcome:
     section: str = ""
 
     @classmethod
-    def of(cls, clip: Clip, prediction: Prediction) -> Self:
+    def of(cls, clip: Recording, prediction: Prediction) -> Self:
         return cls(
             prediction.video, clip.label, prediction.label, prediction.confidence, clip.group, prediction.probabilities
         )

@@ -7,17 +7,16 @@ from typing import Literal
 
 import numpy as np
 
-from kinetrace.classifiers.folds import folds_by_class, folds_by_group, learnable_when_held_out
-from kinetrace.datasets.examples import Clip
-from kinetrace.datasets.groups import Example, Grouping
+from kinetrace.data.dataset import Dataset
 from kinetrace.errors import DataError, UsageError
+from kinetrace.heads.folds import folds_by_class, folds_by_group, learnable_when_held_out
 from kinetrace.runtime.arrays import Integers
 from kinetrace.video.sources import Stored
 
 log = logging.getLogger("kinetrace")
 
 Folds = int | Literal["all"] | None
-USUAL_FOLDS = 5
+DEFAULT_FOLDS = 5
 # Data sets of a few actors are by custom tested one actor at a time.
 FEW_ACTORS = 12
 
@@ -30,13 +29,12 @@ class Split:
     protocol: str
 
 
-def split(grouping: Grouping[Example], folds: Folds, seed: int, duplicates: Sequence[list[Stored]] = ()) -> Split:
+def split(dataset: Dataset, folds: Folds, seed: int, duplicates: Sequence[list[Stored]] = ()) -> Split:
     """Where no groups are known, `duplicates` are tested together."""
     if folds is not None and folds != "all" and not (isinstance(folds, int) and folds >= 2):
         raise UsageError(f"The number of folds must be 2 or more, or 'all'; not {folds}.")
-    clips = grouping.examples
-    trimmed = isinstance(clips[0], Clip)
-    unit = grouping.unit or ("clip" if trimmed else "video")
+    clips, trimmed = dataset.recordings, dataset.only_clips
+    unit = dataset.group_unit or ("clip" if trimmed else "video")
     names, labels = np.unique([clip.label for clip in clips], return_inverse=True)
     original = {video: copies[0] for copies in duplicates for video in copies}
     groups = [str(original.get(clip.video, clip.video).path) if clip.group is None else clip.group for clip in clips]
@@ -47,10 +45,10 @@ def split(grouping: Grouping[Example], folds: Folds, seed: int, duplicates: Sequ
             "Add another, or change the groups."
         )
     if folds is None:
-        folds = "all" if unit == "actor" and count <= FEW_ACTORS else USUAL_FOLDS
+        folds = "all" if unit == "actor" and count <= FEW_ACTORS else DEFAULT_FOLDS
     number = count if folds == "all" else min(folds, count)
     protocol = f"one {unit} out ({count} folds)" if number == count else f"{number} folds by {unit}"
-    if grouping.unit is None:
+    if dataset.group_unit is None:
         log.warning(
             "No groups are known. If a person or recording is in several videos, the score is too high: give --groups."
         )
@@ -62,7 +60,7 @@ def split(grouping: Grouping[Example], folds: Folds, seed: int, duplicates: Sequ
         protocol = f"{protocol}, stratified by class, with no groups"
     else:
         assigned = folds_by_group(groups, number)
-        protocol = f"{protocol}; {count} groups from {grouping.origin}"
+        protocol = f"{protocol}; {count} groups from {dataset.group_origin}"
     for name in names[np.unique(labels[~learnable_when_held_out(labels, assigned)])] if trimmed else []:
         log.warning(
             "All clips of '%s' are in one fold, so it cannot be learned for its own test. Add another %s.",

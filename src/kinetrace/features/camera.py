@@ -8,13 +8,13 @@ from kinetrace.runtime.kernels import kernel
 
 SAMPLES_PER_SIDE = 24
 BLOCK_SIDE = 3
-LEAST_TEXTURE = 0.15
+MIN_TEXTURE = 0.15
 TOLERANCE = np.float32(0.2)  # flow pixels
 GUESSES = 16
 REFINEMENTS = 4
 
 # On a plain background the subject is all that can be tracked, and would pass for the camera.
-LEAST_COVERED_SHARE = 0.35
+MIN_COVERED_SHARE = 0.35
 
 
 @kernel
@@ -30,7 +30,7 @@ def _textured_samples(flow: Floats) -> Floats:
             samples[0, count], samples[1, count] = 2 * column / width - 1, 2 * row / height - 1
             samples[2, count], samples[3, count] = flow[0, row, column], flow[1, row, column]
             samples[4, count] = grid_row // BLOCK_SIDE * SAMPLES_PER_SIDE + grid_column // BLOCK_SIDE
-            count += flow[TEXTURE, row, column] > LEAST_TEXTURE
+            count += flow[TEXTURE, row, column] > MIN_TEXTURE
     return samples[:, :count].copy()
 
 
@@ -103,7 +103,7 @@ def fit_camera(flow: Floats) -> Floats:
         if weights[at] > 0.1 and covered[int(samples[4, at])] == 0:
             covered[int(samples[4, at])] = 1
             blocks += 1
-    if blocks < LEAST_COVERED_SHARE * (SAMPLES_PER_SIDE // BLOCK_SIDE) ** 2:
+    if blocks < MIN_COVERED_SHARE * (SAMPLES_PER_SIDE // BLOCK_SIDE) ** 2:
         return np.zeros((2, 3), np.float32)
     return model
 

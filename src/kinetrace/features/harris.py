@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from kinetrace.runtime.arrays import Bytes, Floats, aligned
 from kinetrace.runtime.kernels import kernel, template
-from kinetrace.runtime.workers import side_by_side
+from kinetrace.runtime.threads import side_by_side
 
 LEVELS = 3
 SPACE_VARIANCES, TIME_VARIANCES = (4, 8), (2, 4)
@@ -26,7 +26,7 @@ BINOMIAL = np.array([0, 0.25, 0.5, 0.25, 0], np.float32)
 BLOCK = 512
 BATCH = 5  # the most frames that are taken at once
 FLOOR = np.float32(1e-6)  # Products of next to nothing would become denormal numbers, which are slow.
-MOST_POINTS = 4096  # of one detector in one frame
+MAX_POINTS = 4096  # of one detector in one frame
 # A point is known this many frames after its own: 6 for smoothing, 8 for integration, and two differences.
 DELAY, FLUSH = 16, 8
 
@@ -246,7 +246,7 @@ class _Scale:
         self._images, self._taps, (_, height, width) = images, _gaussian(variance), images.shape
         self._blurred = aligned(len(_gaussian(max(TIME_VARIANCES))) + BATCH - 1, height, width)
         halves = aligned(BATCH, 6, (height + 1) // 2, (width + 1) // 2)
-        scratch = _Scratch(aligned(4, height, width), halves, np.empty((MOST_POINTS, 3), np.float32))
+        scratch = _Scratch(aligned(4, height, width), halves, np.empty((MAX_POINTS, 3), np.float32))
         self._detectors = [_Detector(scratch, variance, time, zoom) for time in TIME_VARIANCES]
 
     def advance(self, clocks: range, frames: int) -> list[Point]:

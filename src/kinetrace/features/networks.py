@@ -10,7 +10,7 @@ from kinetrace.errors import UsageError
 from kinetrace.runtime.arrays import Bytes, Floats
 from kinetrace.video.framing import Snapshots
 
-USUAL_BACKBONE = "microsoft/xclip-base-patch32"
+DEFAULT_BACKBONE = "microsoft/xclip-base-patch32"
 SNAPSHOTS_PER_REACH = 0.75
 WIDTHS = (0.05, 2)  # the least and the most
 _loading = threading.Lock()
@@ -46,7 +46,7 @@ class Backbone:
 
     @classmethod
     def named(cls, source: str | None, reach: int) -> "Backbone":
-        found = deep("backbones").resolved(str(source or USUAL_BACKBONE))
+        found = deep("backbones").resolved(str(source or DEFAULT_BACKBONE))
         return cls(found.source, found.revision, found.side, round(reach / SNAPSHOTS_PER_REACH))
 
     @property

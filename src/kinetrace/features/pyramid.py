@@ -17,7 +17,7 @@ from kinetrace.features.track_settings import TrackSettings, geometry_of
 from kinetrace.runtime.arrays import Bytes, Floats, Integers, Mask
 from kinetrace.video.framing import Frame
 
-LEAST_QUALITY = 0.001
+MIN_QUALITY = 0.001
 FLOW_ITERATIONS = 2
 FLOOR_VOTE = 0.05
 LIMITS = np.array([np.sqrt(3), 50.0, 0.0])
@@ -108,7 +108,7 @@ class Level:
         settings, stride = self._settings, self._settings.stride
         quality = cv2.cornerMinEigenVal(self.grey, 3)
         on_grid = quality[stride // 2 :: stride, stride // 2 :: stride][: taken.shape[0], : taken.shape[1]]
-        cells = np.flatnonzero((on_grid > LEAST_QUALITY * quality.max()) & ~taken)
+        cells = np.flatnonzero((on_grid > MIN_QUALITY * quality.max()) & ~taken)
         positions = self._grid[cells]
         paths = np.zeros((len(cells), settings.length + 1, 2), np.float32)
         paths[:, 0] = positions

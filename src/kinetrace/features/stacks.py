@@ -77,10 +77,10 @@ class _Stacker:
         stop, centre = start + self._ticks_per_step, start + self._ticks_per_step // 2
         ticks = np.clip(centre + np.arange(self._depth) - self._depth // 2, first, last)
         stack = np.array([self._recent[tick - last - 1] for tick in ticks])
-        informed = stop > first + DEPTH // 2 and start <= last - DEPTH // 2
-        changes = min(changed_pixels(stack[self._depth // 2], other) for other in stack[[0, -1]]) * informed
+        valid = stop > first + DEPTH // 2 and start <= last - DEPTH // 2
+        changes = min(changed_pixels(stack[self._depth // 2], other) for other in stack[[0, -1]]) * valid
         rows = {
-            "pictures": stack[None][: int(informed)],
+            "pictures": stack[None][: int(valid)],
             "motion": np.empty((changes * PIXELS_PER_ROW // stack[0].size, 0), np.uint8),
         }
-        return Step(index, (min(stop, last) - max(start, first)) / self._frame_rate, informed, rows)
+        return Step(index, (min(stop, last) - max(start, first)) / self._frame_rate, valid, rows)

@@ -1,15 +1,18 @@
 """What every kind of features hands on: 8-bit descriptors, a short stretch of time at once."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import groupby
-from typing import Protocol, Self
+from typing import Protocol, Self, TypeVar
 
 import numpy as np
 
+from kinetrace.data.evidence import Evidence
 from kinetrace.runtime.arrays import Bytes, Doubles, Floats, Integers, Mask
 from kinetrace.runtime.channels import Channel, Descriptors
 from kinetrace.video.framing import Frame, Snapshots
+
+Rows = TypeVar("Rows", Bytes, Floats)
 
 STEP_SECONDS = 0.2
 STEPS_PER_CHUNK = 50
@@ -23,15 +26,26 @@ def ticks_per_step(frame_rate: float) -> int:
 class Step:
     """The descriptors centred in the `index`-th step of a video, of which `seconds` were seen.
 
-    Just after a start and before an end no descriptor can be centred, and a step is not `informed`.
+    Just after a start and before an end no descriptor can be centred, and a step is not `valid`.
     `geometry` has a row for each row of the "motion" descriptors, in source pixels and seconds.
     """
 
     index: int
     seconds: float
-    informed: bool
+    valid: bool
     descriptors: Descriptors
     geometry: dict[str, Floats] = field(default_factory=dict)
+
+    def thinned(self, max_rows: int | None) -> "Step":
+        """With at most so many rows of each kind, spread evenly over those that it has."""
+        if max_rows is None:
+            return self
+
+        def thin(rows: Rows) -> Rows:
+            return rows if len(rows) <= max_rows else rows[np.arange(max_rows) * len(rows) // max_rows]
+
+        descriptors = {kind: thin(rows) for kind, rows in self.descriptors.items()}
+        return replace(self, descriptors=descriptors, geometry={key: thin(rows) for key, rows in self.geometry.items()})
 
 
 class Run(Protocol):
@@ -119,7 +133,7 @@ class Chunk:
 
     indices: Integers
     seconds: Doubles
-    informed: Mask
+    valid: Mask
     bounds: dict[str, Integers]
     descriptors: Descriptors
     geometry: dict[str, Floats]
@@ -130,7 +144,7 @@ class Chunk:
         return cls(
             np.array([step.index for step in steps]),
             np.array([step.seconds for step in steps]),
-            np.array([step.informed for step in steps]),
+            np.array([step.valid for step in steps]),
             {kind: np.cumsum([0, *(len(step.descriptors[kind]) for step in steps)]) for kind in kinds},
             {kind: np.concatenate([step.descriptors[kind] for step in steps]) for kind in kinds},
             {name: np.concatenate([step.geometry[name] for step in steps]) for name in measures},
@@ -140,9 +154,13 @@ class Chunk:
         """The descriptors of this chunk's steps `first:stop`."""
         return {kind: self.descriptors[kind][bounds[first] : bounds[stop]] for kind, bounds in self.bounds.items()}
 
+    @property
+    def evidence(self) -> Evidence:
+        return Evidence(float(self.seconds.sum()), int(self.bounds["motion"][-1]))
+
     def steps(self) -> Iterator[Step]:
         for at, index in enumerate(self.indices.tolist()):
-            yield Step(index, float(self.seconds[at]), bool(self.informed[at]), self.rows(at, at + 1))
+            yield Step(index, float(self.seconds[at]), bool(self.valid[at]), self.rows(at, at + 1))
 
 
 def chunk_of(index: int) -> int:

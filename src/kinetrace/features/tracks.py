@@ -12,8 +12,8 @@ from kinetrace.runtime.arrays import Bytes, Doubles, Floats, Integers, Mask
 from kinetrace.runtime.channels import SIGNED_ZERO
 from kinetrace.runtime.kernels import kernel
 
-LEAST_TEXTURE = 0.1
-LEAST_START_SPEED = 0.15  # flow pixels a tick
+MIN_TEXTURE = 0.1
+MIN_START_SPEED = 0.15  # flow pixels a tick
 
 JUMP, JUMP_SHARE = 20.0, 0.7  # frame pixels, and a share of the track's length
 CONTEXT = 4
@@ -45,9 +45,9 @@ def start_tracks(
         row = np.uintp(FLOW_CELL * cell_row + (tick & 1))
         for cell_column in range(width // FLOW_CELL):
             column = np.uintp(FLOW_CELL * cell_column + (tick >> 1 & 1))
-            moving = velocity[0, row, column] ** 2 + velocity[1, row, column] ** 2 > LEAST_START_SPEED**2
+            moving = velocity[0, row, column] ** 2 + velocity[1, row, column] ** 2 > MIN_START_SPEED**2
             candidates[np.uintp(count)] = row * np.uintp(width) + column
-            count += moving & (flow[TEXTURE, row, column] > LEAST_TEXTURE)
+            count += moving & (flow[TEXTURE, row, column] > MIN_TEXTURE)
     phase = tick * GOLDEN % 1
     wanted = min(len(sides), int(count * density + phase))
     for track in range(len(sides)):

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kinetrace.features import scene, tracks
+from kinetrace.features import layout, scene, tracks
 from kinetrace.features.histograms import (
     BINS,
     CELL,
@@ -23,7 +23,7 @@ from kinetrace.runtime.channels import Channel
 from kinetrace.video.framing import Frame
 
 # At a stride of 5, the share of moving cells that start a track on each tick, and the most that do.
-DENSITY, MOST_TRACKS_PER_TICK = 0.3, 96
+DENSITY, MAX_TRACKS_PER_TICK = 0.3, 96
 # All scales are followed in one image, so they share Wang's limits. No spread is too large: the subject may be.
 LIMITS = np.array([1.7, 1e9, 1.0])
 # Keeps a histogram of next to nothing from being normalised into a strong one.
@@ -32,7 +32,7 @@ FLOOR_VOTE = 0.01
 
 @dataclass(frozen=True)
 class Trajectories(TrackSettings):
-    """Tracks with shape, HOG, HOF, MBHx and MBHy, and scene patches from the same tables."""
+    """Tracks with shape, HOG, HOF, MBHx and MBHy, and scene patches and a layout from the same tables."""
 
     name = "trajectories"
 
@@ -55,9 +55,10 @@ class _OpenStep:
     rows: Bytes
     places: Floats
     scene: Bytes
+    layout: Bytes
     count: int = 0
     ticks: int = 0
-    informed: bool = False
+    valid: bool = False
 
 
 class _Tracker:
@@ -70,7 +71,7 @@ class _Tracker:
         )
         self._regions, self._knees, self._order = settings.space_cells, KNEES[settings.voting], settings.order
         self._with_scene, crowding = "scene" in settings.descriptors, (5 / settings.stride) ** 2
-        self._density, self._room = min(1.0, DENSITY * crowding), max(1, round(MOST_TRACKS_PER_TICK * crowding))
+        self._density, self._room = min(1.0, DENSITY * crowding), max(1, round(MAX_TRACKS_PER_TICK * crowding))
         self._motions = MotionStream(first, frame_rate, settings.compensate_camera)
         self._ticks_per_step = ticks_per_step(frame_rate)
         # Points are followed on every tick, but a long time cell is described as well by every other one.
@@ -131,6 +132,7 @@ class _Tracker:
                     integral_histograms(motion.first.pixels, velocity, self._table, *span, self._knees)
                 if scene_due:
                     self._open[index].scene = scene.scene_rows(self._table, index)
+                    self._open[index].layout = layout.layout_row(self._table)
                 read_patches(self._table, centres, sides, histograms)
             tracks.advance(
                 flow, velocity, tick, first, second, weight,
@@ -145,13 +147,13 @@ class _Tracker:
     def _opened_step(self) -> _OpenStep:
         room = self._ticks_per_step * self._room
         places = np.empty((room, 3 + 2 * (self._length + 1)), np.float32)
-        return _OpenStep(np.empty((room, self._width), np.uint8), places, scene.NO_ROWS)
+        return _OpenStep(np.empty((room, self._width), np.uint8), places, scene.NO_ROWS, layout.NO_ROWS)
 
     def _finish_cohort(self, start_tick: int) -> None:
         if start_tick < self._first_tick:
             return
         cohort, step = start_tick % self._length, self._open[self._step_of_cohort(start_tick)]
-        step.informed = True
+        step.valid = True
         sides, paths = self._sides[cohort], self._paths[cohort]
         root_histograms(self._sums[cohort], sides, FLOOR_VOTE)
         roots, rows = self._sums[cohort].reshape(self._room, -1), step.rows[step.count :]
@@ -163,7 +165,7 @@ class _Tracker:
 
     def _closed(self, index: int) -> Step:
         step = self._open.pop(index)
-        descriptors = {"motion": step.rows[: step.count], "scene": step.scene}
+        descriptors = {"motion": step.rows[: step.count], "scene": step.scene, "layout": step.layout}
         return Step(
-            index, step.ticks / self._frame_rate, step.informed, descriptors, geometry_of(step.places[: step.count])
+            index, step.ticks / self._frame_rate, step.valid, descriptors, geometry_of(step.places[: step.count])
         )

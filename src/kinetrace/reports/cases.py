@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from kinetrace.datasets.examples import Clip, Recording
+from kinetrace.data.dataset import Recording
+from kinetrace.data.events import Event
+from kinetrace.evaluation.matching import Comparison
 from kinetrace.evaluation.scores import ClipScores
-from kinetrace.evaluation.timelines import Comparison
 from kinetrace.runtime.spans import Span, intersection, seconds_in, union
-from kinetrace.timeline.segments import Segment
 from kinetrace.video.sources import Stored
 
 SHORTEST_SECONDS = 0.05
@@ -26,7 +26,7 @@ class Case:
     wrong: bool
 
 
-def clip_cases(scores: ClipScores, clips: Sequence[Clip]) -> list[Case]:
+def clip_cases(scores: ClipScores, clips: Sequence[Recording]) -> list[Case]:
     videos = {clip.video.name: clip.video for clip in clips}
     return [
         Case(videos[each.video], None, each.truth, each.label, each.confidence, each.label != each.truth)
@@ -34,14 +34,14 @@ def clip_cases(scores: ClipScores, clips: Sequence[Clip]) -> list[Case]:
     ]
 
 
-def comparisons(segments: Sequence[Segment], recordings: Sequence[Recording]) -> list[tuple[Recording, Comparison]]:
+def comparisons(segments: Sequence[Event], recordings: Sequence[Recording]) -> list[tuple[Recording, Comparison]]:
     by_video = defaultdict(list)
     for segment in segments:
         by_video[segment.video].append(segment)
     return [(each, Comparison.of(each, by_video[each.video.name])) for each in recordings]
 
 
-def share_right(segment: Segment, compared: Comparison, tolerance: float) -> float:
+def share_right(segment: Event, compared: Comparison, tolerance: float) -> float:
     """Of its time. An instant is right or wrong as a whole."""
     slack = tolerance if segment.start == segment.end else 0
     truth = union((each.start - slack, each.end + slack) for each in compared.truth if each.label == segment.label)

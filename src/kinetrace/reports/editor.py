@@ -7,18 +7,18 @@ from functools import partial
 from pathlib import Path
 from urllib.parse import quote
 
-from kinetrace.datasets.labels.rows import IGNORED, WATCHED
+from kinetrace.data.events import Timeline
 from kinetrace.errors import VideoError
+from kinetrace.io.labels.rows import IGNORED, REVIEW_MARK, WATCHED
 from kinetrace.reports.pages import save_page
 from kinetrace.runtime.cache import key_of
 from kinetrace.runtime.names import NOT_PLAIN_TEXT, readable, safe_file_name
 from kinetrace.runtime.spans import ALWAYS
+from kinetrace.runtime.subprocesses import run_in_subprocess
 from kinetrace.runtime.workers import Workers
-from kinetrace.timeline.segments import Timeline
 from kinetrace.video.browsers import plays_in_browsers
 from kinetrace.video.cutting import cut
 from kinetrace.video.files import VideoFile
-from kinetrace.video.isolation import called
 from kinetrace.video.sources import Stored, identity
 
 log = logging.getLogger("kinetrace")
@@ -30,10 +30,10 @@ def _address(page: Path, source: Stored) -> str:
     """Of the video itself or, if browsers cannot play that, of a copy beside the page."""
     playable = source.path
     try:
-        if not (isinstance(source, VideoFile) and called(source.name, plays_in_browsers, source)):
+        if not (isinstance(source, VideoFile) and run_in_subprocess(source.name, plays_in_browsers, source)):
             name = f"{safe_file_name(readable(source.path.stem))}-{key_of(identity(source))[:8]}.mp4"
             if not (playable := page.with_name(f"{page.stem}_files") / name).exists():
-                called(source.name, partial(cut, box=COPY_BOX, hasty=True), source, [(ALWAYS, playable)])
+                run_in_subprocess(source.name, partial(cut, box=COPY_BOX, hasty=True), source, [(ALWAYS, playable)])
     except VideoError as error:
         log.error("%s", error)
     here, there = Path(os.path.abspath(page)), Path(os.path.abspath(playable))  # noqa: PTH100 - as browsers resolve it
@@ -49,7 +49,7 @@ def save_editor(path: Path, found: Sequence[tuple[Stored, Timeline]], classes: l
             "name": readable(timeline.video),
             "address": address,
             "duration": timeline.duration,
-            "segments": [[each.start, each.end, each.label, each.confidence] for each in timeline.segments],
+            "segments": [[each.start, each.end, each.label, each.confidence] for each in timeline.events],
         }
         for (_, timeline), address in zip(found, addresses, strict=True)
     ]
@@ -58,6 +58,7 @@ def save_editor(path: Path, found: Sequence[tuple[Stored, Timeline]], classes: l
         "classes": classes,
         "watched": WATCHED,
         "ignored": IGNORED,
+        "mark": REVIEW_MARK,
         "guarded": NOT_PLAIN_TEXT.pattern,
     }
     title = readable(path.stem)

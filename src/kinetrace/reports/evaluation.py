@@ -6,18 +6,19 @@ from pathlib import Path
 
 import numpy as np
 
-from kinetrace.datasets.examples import Clip, Recording
+from kinetrace.data.dataset import Recording
+from kinetrace.evaluation.matching import Comparison
 from kinetrace.evaluation.scores import CALIBRATION_BINS, ClipScores, confidence_bins
-from kinetrace.evaluation.timelines import Comparison, TimelineScores
+from kinetrace.evaluation.timelines import TimelineScores
 from kinetrace.reports import previews
 from kinetrace.reports.cases import Case, clip_cases, comparisons, share_right, stretch_cases
 from kinetrace.reports.pages import save_page
 from kinetrace.runtime.names import in_turns
 from kinetrace.runtime.workers import Workers
 
-MOST_MISTAKES = 12
+MAX_MISTAKES = 12
 # For each recording there is room for a few more, so that the page costs a small share of the evaluation.
-MOST_PREVIEWS, PREVIEWS_PER_MINUTE, LEAST_PREVIEWS = 600, 4, 40
+MAX_PREVIEWS, PREVIEWS_PER_MINUTE, MIN_PREVIEWS = 600, 4, 40
 
 
 @dataclass(frozen=True)
@@ -60,15 +61,14 @@ def save_report(
     path: Path,
     scores: ClipScores | TimelineScores,
     trial: Trial,
-    clips: Sequence[Clip],
     recordings: Sequence[Recording],
     workers: Workers,
 ) -> None:
-    classes, timelines, most = scores.classes, [], MOST_PREVIEWS
+    classes, timelines, most = scores.classes, [], MAX_PREVIEWS
     rows: list[str | None] = [*classes]
     matrix: Sequence[Sequence[float]] = scores.confusion
     if isinstance(scores, ClipScores):
-        cases = sorted(clip_cases(scores, clips), key=lambda case: -case.confidence)
+        cases = sorted(clip_cases(scores, recordings), key=lambda case: -case.confidence)
         labelled = [case for case in cases if case.label is not None]
         reliability = _reliability([case.confidence for case in labelled], [not case.wrong for case in labelled])
         matrix = [[*row, scores.unlabelled.get(name, 0)] for name, row in zip(classes, scores.confusion, strict=True)]
@@ -81,9 +81,9 @@ def save_report(
             [each.confidence for each, _ in found], [share_right(*pair, trial.tolerance) for pair in found]
         )
         timelines, rows = [_lanes(*pair, classes) for pair in compared], [*classes, None]
-        most = min(most, LEAST_PREVIEWS + round(PREVIEWS_PER_MINUTE * scores.scored_seconds / 60))
+        most = min(most, MIN_PREVIEWS + round(PREVIEWS_PER_MINUTE * scores.scored_seconds / 60))
     wrong = [at for at, case in enumerate(cases) if case.wrong and case.label is not None]
-    mistakes = sorted(wrong, key=lambda at: -cases[at].confidence)[:MOST_MISTAKES]
+    mistakes = sorted(wrong, key=lambda at: -cases[at].confidence)[:MAX_MISTAKES]
     chosen = _previewed(cases, mistakes, most)
     strips = dict(
         zip(chosen, previews.previews([(cases[at].video, _start(cases[at])) for at in chosen], workers), strict=True)

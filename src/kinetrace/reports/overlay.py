@@ -7,13 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
-from kinetrace.recognizer.explanation import Credited, Explainer
+from kinetrace.data.events import Event, Timeline
 from kinetrace.reports.drawing import PALETTE, badge, draw_paths, paste
+from kinetrace.reports.explanation import Credited, Explainer
 from kinetrace.runtime.arrays import Bytes
-from kinetrace.runtime.workers import ahead, check_cancelled
-from kinetrace.timeline.segments import Segment, Timeline
+from kinetrace.runtime.subprocesses import stream_from_subprocess
+from kinetrace.runtime.threads import check_cancelled, prefetch
 from kinetrace.video.colour import Still, stills
-from kinetrace.video.isolation import streamed
 from kinetrace.video.pictures import picture_of
 from kinetrace.video.sources import Source
 from kinetrace.video.writer import video_writer, with_rate
@@ -23,20 +23,20 @@ LARGEST = (1920, 1920)
 INSTANT_SECONDS = 0.4  # to each side, so that it can be read
 # From strongly against to strongly for. Blue and orange stay apart with any colour blindness.
 SHADES = [(40, 130, 255), (150, 195, 255), (140, 140, 140), (255, 195, 60), (255, 90, 0)]
-SHADE_EDGES, MOST_PATHS, TAIL = (-0.6, -0.25, 0.25, 0.6), 90, np.arange(0, 9, 2)
+SHADE_EDGES, MAX_PATHS, TAIL = (-0.6, -0.25, 0.25, 0.6), 90, np.arange(0, 9, 2)
 
 
 class _Labels:
-    """The segments under way at a time."""
+    """The events under way at a time."""
 
     def __init__(self, timeline: Timeline) -> None:
-        self._segments = timeline.segments
-        starts, ends = np.array([(each.start, each.end) for each in timeline.segments]).reshape(-1, 2).T
+        self._events = timeline.events
+        starts, ends = np.array([(each.start, each.end) for each in timeline.events]).reshape(-1, 2).T
         margins = INSTANT_SECONDS * (starts == ends)
         self._starts, self._ends = starts - margins, ends + margins
 
-    def at(self, time: float) -> list[Segment]:
-        return [self._segments[at] for at in np.flatnonzero((self._starts <= time) & (time < self._ends))]
+    def at(self, time: float) -> list[Event]:
+        return [self._events[at] for at in np.flatnonzero((self._starts <= time) & (time < self._ends))]
 
 
 class _Trails:
@@ -47,7 +47,7 @@ class _Trails:
         self._held: deque[tuple[dict[str, np.ndarray], np.ndarray]] = deque()
 
     def _hold(self, each: Credited) -> None:
-        drawn = slice(None, None, 1 + len(each.credits) // MOST_PATHS)
+        drawn = slice(None, None, 1 + len(each.credits) // MAX_PATHS)
         shades = np.digitize(each.credits[drawn] / (np.quantile(np.abs(each.credits), 0.9) + 1e-12), SHADE_EDGES)
         self._held.append(({name: values[drawn] for name, values in each.step.geometry.items()}, shades))
 
@@ -74,7 +74,7 @@ def render(path: Path, source: Source, timeline: Timeline, classes: list[str], e
     labels, credited = _Labels(timeline), iter(list[Credited]())
     if explainer is not None:
         credited = explainer.credited(source, lambda time: [classes.index(each.label) for each in labels.at(time)])
-    trails = _Trails(early := ahead(credited, STEPS_AHEAD))
+    trails = _Trails(early := prefetch(credited, STEPS_AHEAD))
 
     def drawn(still: Still) -> Bytes:
         picture, height = still.pixels, max(14, min(still.pixels.shape[:2]) // 12)
@@ -94,7 +94,7 @@ def render(path: Path, source: Source, timeline: Timeline, classes: list[str], e
             )
         return picture
 
-    with closing(early), closing(streamed(source.name, stills, source, LARGEST)) as frames:
+    with closing(early), closing(stream_from_subprocess(source.name, stills, source, LARGEST)) as frames:
         timed, rate = with_rate(frames)
         with video_writer(path, rate, hasty=True) as write:
             for still in timed:

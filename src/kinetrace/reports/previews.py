@@ -11,10 +11,10 @@ import numpy as np
 from kinetrace.errors import VideoError
 from kinetrace.runtime.arrays import Bytes
 from kinetrace.runtime.cache import Cache, code_stamp, key_of
+from kinetrace.runtime.subprocesses import run_in_subprocess
 from kinetrace.runtime.workers import Workers
 from kinetrace.video.colour import pictures_at
 from kinetrace.video.files import VideoFile
-from kinetrace.video.isolation import called
 from kinetrace.video.sources import Stored, identity
 
 FRAMES, SECONDS = 8, 1.28
@@ -38,8 +38,10 @@ def _previews_of(cache: Cache, task: tuple[Stored, list[float]]) -> list[str]:
     def made() -> list[str]:
         times = [[start + SECONDS * frame / FRAMES for frame in range(FRAMES)] for start in starts]
         rising = sorted({time for own in times for time in own})
-        source = replace(video, rough=True) if isinstance(video, VideoFile) else video
-        found = dict(zip(rising, called(video.name, pictures_at, source, rising, (WIDTH, HEIGHT)), strict=False))
+        source = replace(video, fast_decode=True) if isinstance(video, VideoFile) else video
+        found = dict(
+            zip(rising, run_in_subprocess(video.name, pictures_at, source, rising, (WIDTH, HEIGHT)), strict=False)
+        )
         return [_strip([found[time] for time in own]) if found else "" for own in times]
 
     content = identity(video) if cache.place else None
@@ -56,6 +58,6 @@ def previews(wanted: Sequence[tuple[Stored, float]], workers: Workers) -> list[s
     starts: dict[Stored, list[float]] = {}
     for video, start in wanted:
         starts.setdefault(video, []).append(start)
-    results = workers.spread(partial(_previews_of, workers.cache), list(starts.items()), "Making previews")
+    results = workers.map_distributed(partial(_previews_of, workers.cache), list(starts.items()), "Making previews")
     made = {video: iter(strips) for video, strips in zip(starts, results, strict=True)}
     return [next(made[video]) for video, _ in wanted]

@@ -6,9 +6,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from kinetrace.datasets.examples import Clip, Recording
+from kinetrace.data.dataset import Recording
+from kinetrace.embedding.analysis import Analysis, Part
 from kinetrace.errors import VideoError
-from kinetrace.recognizer.analysis import Analysis, Part
 from kinetrace.reports.drawing import INK, PALETTE, badge, draw_paths, paste
 from kinetrace.runtime.arrays import Bytes
 from kinetrace.runtime.files import atomic_write
@@ -17,8 +17,8 @@ from kinetrace.runtime.workers import Workers
 from kinetrace.video.reader import read_frames
 from kinetrace.video.sources import Stored
 
-COLUMNS, MOST_CLASSES, WIDTH, HEIGHT, GAP, TEXT = 4, 120, 320, 240, 6, 22
-MOST_PATHS = 150
+COLUMNS, MAX_CLASSES, WIDTH, HEIGHT, GAP, TEXT = 4, 120, 320, 240, 6, 22
+MAX_PATHS = 150
 
 # A class, a video of it, and the second to show; None for the middle.
 Look = tuple[str, Stored, float | None]
@@ -40,7 +40,7 @@ def _tile(analysis: Analysis, look: Look) -> Bytes:
     picture = np.dstack([grey] * 3).astype(np.uint8)
     for geometry in (step.geometry for step in steps if step.geometry):
         paths = geometry["points"] if "points" in geometry else geometry["point"][:, None].repeat(2, axis=1)
-        paths = (paths[:: 1 + len(paths) // MOST_PATHS] - frame.placement.origin) / frame.placement.scale * zoom
+        paths = (paths[:: 1 + len(paths) // MAX_PATHS] - frame.placement.origin) / frame.placement.scale * zoom
         draw_paths(picture, paths.astype(np.float32), PALETTE[1], 1 if "points" in geometry else 4)
     paste(tile, picture, 0, 0)
     paste(tile, badge(label, TEXT, PALETTE[0]), 0, 0)
@@ -48,18 +48,14 @@ def _tile(analysis: Analysis, look: Look) -> Bytes:
     return tile
 
 
-def save_sheet(path: Path, examples: Sequence[Clip | Recording], analysis: Analysis, workers: Workers) -> None:
+def save_sheet(path: Path, examples: Sequence[Recording], analysis: Analysis, workers: Workers) -> None:
     """A row for each class."""
     by_class: dict[str, list[Look]] = {}
     for each in examples:
-        times = (
-            [(each.label, None)]
-            if isinstance(each, Clip)
-            else [(one.label, (one.start + one.end) / 2) for one in each.events]
-        )
-        for label, time in times:
+        for event in each.events:
+            label, time = event.label, None if each.is_clip else (event.start + event.end) / 2
             by_class.setdefault(label, []).append((label, each.video, time))
-    rows = [looks[:: max(1, len(looks) // COLUMNS)][:COLUMNS] for looks in list(by_class.values())[:MOST_CLASSES]]
+    rows = [looks[:: max(1, len(looks) // COLUMNS)][:COLUMNS] for looks in list(by_class.values())[:MAX_CLASSES]]
     places = [(row, column) for row, looks in enumerate(rows) for column in range(len(looks))]
     sheet = np.full((GAP + len(rows) * (HEIGHT + GAP), GAP + COLUMNS * (WIDTH + GAP), 3), INK, np.uint8)
     tiles = workers.map(lambda place: _tile(analysis, rows[place[0]][place[1]]), places, "Drawing")

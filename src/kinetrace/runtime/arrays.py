@@ -23,6 +23,16 @@ def log_softmax(scores: Doubles) -> Doubles:
     return np.asarray(scores - np.log(np.exp(scores).sum(axis=-1, keepdims=True)))
 
 
+def sigmoid(logits: Floats | Doubles) -> Doubles:
+    return np.asarray(0.5 + 0.5 * np.tanh(logits / 2), float)
+
+
+def is_peak(values: Floats | Doubles) -> Mask:
+    """Along the first axis, where a value is above the one before and not below the one after. Ends count."""
+    rises = np.diff(values, axis=0, prepend=-np.inf, append=-np.inf) > 0
+    return np.asarray(rises[:-1] & ~rises[1:])
+
+
 def aligned(*shape: int) -> Floats:
     """Zeros that start on a cache line. NumPy's own do not, and every wide vector load then reads two lines."""
     room = np.zeros(math.prod(shape) + LINE_FLOATS, np.float32)

@@ -15,29 +15,30 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Generic, Literal, Self, TypeVar
 
 import msgspec
 import numpy as np
 import xxhash
 
 from kinetrace.errors import UsageError
+from kinetrace.problems import Damage, ReportDamage, ignore_damage
 from kinetrace.runtime.files import Spool, Spooled
-from kinetrace.runtime.notes import Note, noted, repeat
 
 log = logging.getLogger("kinetrace")
 
 Value = TypeVar("Value")
 # True for the usual folder, False for none.
 CacheChoice = bool | str | os.PathLike[str]
+# What becomes of a new value: nothing; it is cached if there is room; it lasts for this run in any case.
+Storage = Literal["none", "cache", "keep"]
 
-USUAL_GIGABYTES = 20.0
+DEFAULT_GIGABYTES = 20.0
 ENDING = ".ktcache"
 # Nothing else in the folder is ever counted or deleted. The longer names are being written, or were when a run died.
 ENTRY = re.compile(rf"[0-9a-f]{{32}}(-\w+)?\{ENDING}")
 CHECKSUM_BYTES = 16
 ABANDONED_SECONDS = 3600
-NAME = "\0"  # stands for the video's name in a stored message
 
 
 def _plain(value: object) -> object:
@@ -71,7 +72,7 @@ class _Link(Generic[Value]):
 
     values: list[Value]
     resume: int | None
-    notes: list[Note]
+    damage: list[Damage]
 
 
 class _Usage:
@@ -213,44 +214,47 @@ class Cache:
         self,
         key: str | None,
         kind: type[Value],
-        produce: Callable[[int], Iterator[tuple[Value, int]]],
-        name: str = "",
-        keep: bool = False,
-        again: bool = False,
+        produce: Callable[[int, ReportDamage], Iterator[tuple[Value, int]]],
+        report: ReportDamage = ignore_damage,
+        storage: Storage = "cache",
+        start: int = 0,
     ) -> Iterator[Value]:
-        """The values of `produce(0)`, each stored as it comes, so that a later run goes on after the last one stored.
+        """The values of `produce(start, report)`, each stored as it comes, so that a later run resumes after the last.
 
-        `produce` gives each value with the place at which to resume after it. What it logs about the video called
-        `name` is stored too, and logged with the stored values, unless this run is reading them `again`.
+        `produce` gives each value with the place at which to resume after it. The damage that it reports is stored
+        too, and reported again with the stored values.
         """
-        if key is None:
-            yield from (value for value, _ in produce(0))
-            return
-        resume: int | None = 0
+        resume: int | None = start
         link_type: Any = _Link[kind]  # type: ignore[valid-type]
-        while resume is not None and (link := self.get(key_of(key, resume), link_type)) is not None:
-            repeat([] if again else [(level, text.replace(NAME, name)) for level, text in link.notes])
+        while key and resume is not None and (link := self.get(key_of(key, resume), link_type)) is not None:
+            for each in link.damage:
+                report(each)
             yield from link.values
             resume = link.resume
         if resume is None:
             return
-        with noted() as notes:
+        damage: list[Damage] = []
 
-            def store(start: int, values: list[Value], following: int | None) -> None:
-                said = [(level, NAME + text[len(name) :]) for level, text in notes if name and text.startswith(name)]
-                notes.clear()
-                self.put(key_of(key, start), _Link(values, following, said), keep)
+        def note(found: Damage) -> None:
+            damage.append(found)
+            report(found)
 
-            start, held = resume, list[Value]()
-            for value, following in produce(start):
-                if held:
-                    store(start, held, resume)
-                start, held, resume = resume, [value], following
-                yield value
-            store(start, held, None)
+        def store(place: int, values: list[Value], following: int | None) -> None:
+            if key and storage != "none":
+                self.put(key_of(key, place), _Link(values, following, damage), keep=storage == "keep")
+            damage.clear()
 
-    def memo(self, key: str | None, kind: type[Value], compute: Callable[[], Value], name: str = "") -> Value:
-        [value] = self.series(key, kind, lambda _: iter([(compute(), 1)]), name)
+        start, held = resume, list[Value]()
+        for value, following in produce(start, note):
+            if held:
+                store(start, held, resume)
+            start, held, resume = resume, [value], following
+            yield value
+        store(start, held, None)
+
+    def memo(self, key: str | None, kind: type[Value], compute: Callable[[], Value]) -> Value:
+        """The stored value, or else `compute()`, which is then stored. Without a key nothing is."""
+        [value] = self.series(key, kind, lambda *_: iter([(compute(), 1)]))
         return value
 
 
@@ -260,7 +264,7 @@ def _checksum(key: str, content: bytes | memoryview) -> bytes:
 
 def size_limit() -> float:
     """In bytes."""
-    text = os.environ.get("KINETRACE_CACHE_GB") or USUAL_GIGABYTES
+    text = os.environ.get("KINETRACE_CACHE_GB") or DEFAULT_GIGABYTES
     with suppress(ValueError):
         if 0 <= float(text) < math.inf:
             return float(text) * 1e9

@@ -1,6 +1,7 @@
 """An ordered map on the workers of a Dask scheduler."""
 
 import io
+import logging
 import pickle
 import warnings
 from collections import deque
@@ -14,8 +15,7 @@ from typing import Any, TypeVar, cast
 
 from kinetrace.errors import ClusterError, UsageError
 from kinetrace.runtime.cache import Cache, code_stamp
-from kinetrace.runtime.notes import Note, log, noted, repeat
-from kinetrace.runtime.workers import one_blas_thread, this_thread
+from kinetrace.runtime.threads import one_blas_thread, this_thread
 
 try:
     import cloudpickle
@@ -24,13 +24,14 @@ try:
 except ImportError as error:
     raise UsageError('A scheduler needs Dask. In the checkout, run: pip install ".[cluster]"') from error
 
+log = logging.getLogger("kinetrace")
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 CONNECT_SECONDS = 10
 # A task costs milliseconds of bookkeeping, so items travel together, fewer and fewer towards the end.
 LARGEST_BATCH, BATCHES_AHEAD = 24, 4
-PACKAGES = ("runtime", "video", "features", "encoding", "classifiers", "recognizer")
 
 
 class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
@@ -49,16 +50,16 @@ def _packed(value: object) -> bytes:
 @lru_cache(maxsize=2)
 def _unpacked(task: bytes, stamp: str) -> Any:
     """Workers pass a task on as bytes. The object changes as it runs, and so cannot safely be pickled again."""
-    if stamp != code_stamp(*PACKAGES):
+    if stamp != code_stamp("."):
         raise ClusterError("A worker has another version of kinetrace. Install the same one on every machine.")
     return pickle.loads(task)
 
 
-def _run_batch(packed: bytes, stamp: str, items: bytes) -> tuple[bytes, list[Note]]:
+def _run_batch(packed: bytes, stamp: str, items: bytes) -> bytes:
     task = _unpacked(packed, stamp)
     this_thread.home = distributed.get_worker().address
-    with noted() as notes, one_blas_thread:
-        return pickle.dumps([task(item) for item in pickle.loads(items)]), notes
+    with one_blas_thread:
+        return pickle.dumps([task(item) for item in pickle.loads(items)])
 
 
 class Cluster:
@@ -91,7 +92,7 @@ class Cluster:
         with _explained(), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
             threads = self._threads()
-            shared = self._client.submit(bytes, _packed(task), pure=False), code_stamp(*PACKAGES)
+            shared = self._client.submit(bytes, _packed(task), pure=False), code_stamp(".")
         first = 0
         while running or first < len(items):
             with _explained():
@@ -104,8 +105,7 @@ class Cluster:
                         self._client.submit(_run_batch, *shared, batch, pure=False, priority=-first, **place)
                     )
                     first = stop
-                results, notes = running.popleft().result()
-            repeat(notes)
+                results = running.popleft().result()
             yield from pickle.loads(results)
 
 

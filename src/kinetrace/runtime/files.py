@@ -2,6 +2,7 @@
 
 import errno
 import hashlib
+import math
 import os
 import secrets
 import stat
@@ -10,17 +11,16 @@ import threading
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
-from io import BufferedRandom
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import IO, Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
 
 from kinetrace.errors import OutputError, UsageError
-from kinetrace.runtime.workers import check_cancelled
+from kinetrace.runtime.threads import check_cancelled
 
 
 def check_writable(path: Path) -> None:
@@ -66,19 +66,31 @@ class Spooled:
     def __array__(self, dtype: object = None, copy: object = None) -> NDArray[Any]:
         return self.spool.get(self)
 
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, rows: slice) -> NDArray[Any]:
+        """Read only some successive rows."""
+        first, stop, _ = rows.indices(len(self))
+        offset = self.offset + first * math.prod(self.shape[1:]) * self.dtype.itemsize
+        return self.spool.get(replace(self, offset=offset, shape=(stop - first, *self.shape[1:])))
+
     def __reduce__(self) -> tuple[Any, ...]:
         return np.asarray, (self.spool.get(self),)
 
 
 class Spool:
-    """Arrays kept in a temporary file, which goes with the last of them or with the process. Threads may share it."""
+    """Arrays kept in a temporary file, which goes with the last of them or with the process. Threads may share it.
 
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
+    Up to `memory_bytes` stay in memory. Arrays that are put one after another lie one after another.
+    """
+
+    def __init__(self, memory_bytes: int = 1) -> None:
+        self._lock, self._memory_bytes = threading.Lock(), memory_bytes
 
     @cached_property
-    def _file(self) -> BufferedRandom:
-        file = tempfile.TemporaryFile(prefix="kinetrace-")  # noqa: SIM115
+    def _file(self) -> tempfile.SpooledTemporaryFile[bytes]:
+        file = tempfile.SpooledTemporaryFile(self._memory_bytes, prefix="kinetrace-")  # noqa: SIM115
         weakref.finalize(self, _discard, file)
         return file
 
@@ -103,7 +115,7 @@ class Spool:
         return array
 
 
-def _discard(file: BufferedRandom) -> None:
+def _discard(file: IO[bytes]) -> None:
     with suppress(OSError):  # A full disk has been reported already, and nothing here needs saving.
         file.close()
 

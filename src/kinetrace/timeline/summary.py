@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from kinetrace.timeline.segments import Timeline
+from kinetrace.data.events import Timeline
 
 
 @dataclass(frozen=True)
@@ -22,20 +22,21 @@ class Tally:
     total: float
     mean: float | None
     first_onset: float | None
+    subject: str | None = None
 
 
-def summarise(timeline: Timeline, labels: Sequence[str], bin_seconds: float | None = None) -> list[Tally]:
+def summarize(timeline: Timeline, labels: Sequence[str], bin_seconds: float | None = None) -> list[Tally]:
     """A row for every label and bin, also where nothing happened."""
     width = bin_seconds or timeline.duration
     bins, tallies = max(1, math.ceil(timeline.duration / width - 1e-6)), []
     for label in labels:
         begun: list[list[tuple[float, float]]] = [[] for _ in range(bins)]
         totals = [0.0] * bins
-        for segment in (segment for segment in timeline.segments if segment.label == label):
-            first, last = (min(int(time / width), bins - 1) for time in (segment.start, segment.end))
-            begun[first].append((segment.start, segment.end - segment.start))
+        for event in (event for event in timeline.events if event.label == label):
+            first, last = (min(int(time / width), bins - 1) for time in (event.start, event.end))
+            begun[first].append((event.start, event.end - event.start))
             for at in range(first, last + 1):
-                totals[at] += min(segment.end, (at + 1) * width) - max(segment.start, at * width)
+                totals[at] += min(event.end, (at + 1) * width) - max(event.start, at * width)
         for at, events in enumerate(begun):
             start, end = round(at * width, 3), round(min((at + 1) * width, timeline.duration), 3)
             mean = round(sum(length for _, length in events) / len(events), 3) if events else None

@@ -6,7 +6,7 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 from kinetrace.runtime.spans import Span
-from kinetrace.video.isolation import alive
+from kinetrace.runtime.subprocesses import heartbeat
 from kinetrace.video.pictures import Picture
 from kinetrace.video.sources import Source
 from kinetrace.video.writer import video_writer, with_rate
@@ -21,7 +21,7 @@ def cut(
     with ExitStack() as unfinished, closing(source.pictures(waiting[0][0].start)) as pictures:
         timed, rate = with_rate(pictures)
         for picture in timed:
-            alive()
+            heartbeat()
             for entry in [entry for entry in writing if picture.time >= entry[0].end]:
                 entry[1].close()
                 writing.remove(entry)

@@ -12,9 +12,10 @@ from av.container import InputContainer
 from av.stream import Disposition
 
 from kinetrace.errors import VideoError
+from kinetrace.problems import ReportDamage, ignore_damage
 from kinetrace.runtime.files import fingerprint
-from kinetrace.video.damage import Damage
-from kinetrace.video.isolation import alive, called
+from kinetrace.runtime.subprocesses import heartbeat, run_in_subprocess
+from kinetrace.video.damage import DamageTracker
 from kinetrace.video.pictures import Picture, deinterlaced
 from kinetrace.video.timestamps import REORDER_DEPTH, timed
 
@@ -31,32 +32,31 @@ STAMPED_FORMATS = ("mov", "matroska")
 LONGEST_SIDE = 8192
 # Decoders then refuse a larger picture before they make room for it. The margin is for their padding.
 DECODER_OPTIONS = {"max_pixels": str((LONGEST_SIDE + 64) ** 2)}
-ROUGH = {"skip_frame": "noref", "skip_loop_filter": "all"}
-SMALL_FILE_BYTES = 400_000  # not worth opening twice to see if it is long
+FAST_DECODE = {"skip_frame": "noref", "skip_loop_filter": "all"}
 
 
 @dataclass(frozen=True)
 class VideoFile:
-    """A `rough` reading is for small previews: it leaves out deblocking, and the frames that no other needs."""
+    """A `fast_decode` reading is for small previews: it leaves out deblocking, and the frames that no other needs."""
 
     path: Path
-    rough: bool = field(default=False, kw_only=True)
+    fast_decode: bool = field(default=False, kw_only=True)
 
     @property
     def name(self) -> str:
         return str(self.path)
 
-    def pictures(self, start: float = 0.0) -> Generator[Picture, None, None]:
+    def pictures(self, start: float = 0.0, report: ReportDamage = ignore_damage) -> Generator[Picture, None, None]:
         """Every picture from `start` seconds on, and perhaps some before."""
         with self.open() as container:
             stream = main_stream(container, self.name)
-            if self.rough and format_of(container) in STAMPED_FORMATS:
-                stream.codec_context.options |= ROUGH
+            if self.fast_decode and format_of(container) in STAMPED_FORMATS:
+                stream.codec_context.options |= FAST_DECODE
             aspect, usual_step = float(stream.sample_aspect_ratio or 1), 1 / float(stream.guessed_rate or 25)
             origin = None
             if start > 0 and (origin := _seekable_origin(container, stream)) is not None:
                 _seek(container, stream, origin + start)
-            damage = Damage(self.name, silent=self.rough)
+            damage = DamageTracker(report)
             for time, frame in timed(deinterlaced(_decoded(container, stream, damage)), usual_step, origin):
                 damage.shown(time)
                 yield Picture(time, frame, aspect)
@@ -64,10 +64,7 @@ class VideoFile:
 
     def entry_points(self, plan: Callable[[float], list[float]]) -> list[float]:
         """Key frames near the times that `plan` gives for the video's duration, from which reading can start."""
-        with suppress(OSError):  # Opening it will name the cause.
-            if self.path.stat().st_size < SMALL_FILE_BYTES:
-                return []
-        return called(self.name, self._entry_points, plan)
+        return run_in_subprocess(self.name, self._entry_points, plan)
 
     def _entry_points(self, plan: Callable[[float], list[float]]) -> list[float]:
         with self.open() as container:
@@ -77,7 +74,7 @@ class VideoFile:
                 return []
             with suppress(av.FFmpegError):
                 for time in wanted:
-                    alive()
+                    heartbeat()
                     _seek(container, stream, origin + time)
                     packet = next(container.demux(stream))
                     if packet.pts is not None and packet.is_keyframe:
@@ -87,7 +84,7 @@ class VideoFile:
 
     def duration(self) -> float:
         """Seconds to the end of the last frame. Headers lie, so the packets are counted, but none is decoded."""
-        return called(self.name, self._duration)
+        return run_in_subprocess(self.name, self._duration)
 
     def _duration(self) -> float:
         with self.open() as container:
@@ -96,7 +93,7 @@ class VideoFile:
             first, last, count = math.inf, -math.inf, 0
             with suppress(av.FFmpegError):
                 for packet in container.demux(stream):
-                    alive()
+                    heartbeat()
                     if packet.size and not packet.is_discard:
                         count += 1
                         if packet.pts is not None:
@@ -136,11 +133,11 @@ def format_of(container: InputContainer) -> str:
     return container.format.name.split(",")[0]
 
 
-def _decoded(container: InputContainer, stream: av.VideoStream, damage: Damage) -> Iterator[av.VideoFrame]:
+def _decoded(container: InputContainer, stream: av.VideoStream, damage: DamageTracker) -> Iterator[av.VideoFrame]:
     """Every frame that can be decoded."""
     try:
         for packet in container.demux(stream):
-            alive()
+            heartbeat()
             try:
                 frames = stream.decode(packet)
             except av.FFmpegError:

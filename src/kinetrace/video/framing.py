@@ -13,11 +13,12 @@ from av.filter import Graph
 from av.video.reformatter import ColorRange
 
 from kinetrace.errors import VideoError
+from kinetrace.problems import Damage
 from kinetrace.runtime.arrays import Bytes
 from kinetrace.runtime.spans import Span
+from kinetrace.runtime.subprocesses import heartbeat
 from kinetrace.video.filters import TURNS, filter_chain, frame_layout
-from kinetrace.video.isolation import alive
-from kinetrace.video.levels import ordinary_levels
+from kinetrace.video.hdr import ordinary_levels
 from kinetrace.video.pictures import Picture
 from kinetrace.video.sources import Source
 from kinetrace.video.view import View, crop_shares
@@ -25,7 +26,7 @@ from kinetrace.video.view import View, crop_shares
 SIDE_MULTIPLE = 4
 PLANAR_FORMATS = ("yuv420p", "yuv422p", "yuv444p")
 LONGEST_STEP_SECONDS, GAP_TICKS = 1.05, 1000  # where frames are counted, a longer step is a gap
-MOST_PIXELS = 4096 * 2304
+MAX_PIXELS = 4096 * 2304
 
 
 class Placement(NamedTuple):
@@ -87,7 +88,7 @@ class _Framing:
         zoom, multiple = (1, 1) if view.size is None else (view.size / min(extent), SIDE_MULTIPLE)
         width, height = (multiple * max(1, round(zoom * side / multiple)) for side in extent)
         height, width = shape or (height, width)
-        if width * height > MOST_PIXELS:
+        if width * height > MAX_PIXELS:
             raise VideoError(
                 f"{name}: it would be analysed at {width}x{height}, above the limit of 4096x2304 pixels. "
                 "Use a smaller size or a less narrow crop."
@@ -173,18 +174,23 @@ class Framer:
 
 def framed(
     source: Source, view: View, spans: Sequence[Span], snapshots: Snapshots | None
-) -> Generator[Frame, None, None]:
+) -> Generator[Frame | Damage, None, None]:
+    """The frames within `spans` and, between them, any damage that was met."""
+    damage: list[Damage] = []
     framer, decoded, remaining = Framer(view, source.name, snapshots), 0, deque(spans)
-    with closing(source.pictures(spans[0].start)) as pictures:
+    with closing(source.pictures(spans[0].start, damage.append)) as pictures:
         for picture in pictures:
-            alive()
+            heartbeat()
             decoded += 1
+            yield from damage
+            damage.clear()
             while picture.time > remaining[0].end:
                 remaining.popleft()
                 if not remaining:
                     return
             if picture.time >= remaining[0].start and (frame := framer.push(picture)) is not None:
                 yield frame
+    yield from damage
     if decoded == 0 and spans[0].start == 0:
         raise VideoError(f"{source.name}: no frame could be decoded. Copy or export it again.")
     if decoded == 1 and spans[0].start == 0:
@@ -195,6 +201,6 @@ def size_and_count(source: Source) -> tuple[tuple[int, int] | None, int]:
     """The first picture's upright size, and the number of pictures. It decodes them all."""
     size, count = None, 0
     for picture in source.pictures():
-        alive()
+        heartbeat()
         size, count = size or picture.upright_size, count + 1
     return size, count

@@ -15,6 +15,7 @@ import av
 from av.container import InputContainer
 
 from kinetrace.errors import UsageError, VideoError
+from kinetrace.problems import Damage
 from kinetrace.video.files import FORMATS, main_stream
 from kinetrace.video.pictures import Picture, deinterlaced
 from kinetrace.video.sources import stored_at
@@ -24,7 +25,7 @@ log = logging.getLogger("kinetrace")
 STALL_SECONDS, RETRY_SECONDS, FIRST_CONNECTION_SECONDS = 3.0, 0.5, 5.0
 # Pictures that have waited longer than the first are dropped, and so are packets later than the second.
 OLDEST_PICTURE_SECONDS, LATEST_PACKET_SECONDS = 0.4, 1.0
-MOST_WAITING = 30
+MAX_WAITING = 30
 NETWORK = {
     "protocol_whitelist": "http,https,httpproxy,tcp,tls,crypto",
     "format_whitelist": f"{FORMATS},rtsp,mpjpeg,hls",
@@ -47,7 +48,7 @@ class LiveSource:
         self._camera = None if scheme else _camera(address)
         self._is_file = not scheme and self._camera is None
         self.name = "the stream" if scheme else address if self._is_file else f"camera {address}"
-        self._waiting: deque[tuple[float, Picture | BaseException | None]] = deque(maxlen=MOST_WAITING)
+        self._waiting: deque[tuple[float, Picture | BaseException | None]] = deque(maxlen=MAX_WAITING)
         self._changed, self._stopped = threading.Condition(), threading.Event()
         self._ended = self._stop_asked = False
         self._began = self._last_time = -1.0
@@ -85,7 +86,7 @@ class LiveSource:
     def _read(self) -> None:
         try:
             if self._is_file:
-                with closing(stored_at(Path(self._address)).pictures()) as pictures:
+                with closing(stored_at(Path(self._address)).pictures(0.0, self._warn)) as pictures:
                     self._play(pictures, paced=True)
             else:
                 self._stay_connected()
@@ -95,6 +96,9 @@ class LiveSource:
             with self._changed:
                 self._ended = True
                 self._changed.notify()
+
+    def _warn(self, damage: Damage) -> None:
+        log.warning("%s: %s", self.name, damage)
 
     def _stay_connected(self) -> None:
         deadline = time.monotonic() + FIRST_CONNECTION_SECONDS

@@ -5,12 +5,13 @@ from contextlib import closing
 
 import numpy as np
 
+from kinetrace.problems import Damage, ReportDamage, ignore_damage
 from kinetrace.runtime.arrays import Bytes
 from kinetrace.runtime.kernels import kernel
 from kinetrace.runtime.spans import ALWAYS, Span
-from kinetrace.runtime.workers import check_cancelled
+from kinetrace.runtime.subprocesses import stream_from_subprocess
+from kinetrace.runtime.threads import check_cancelled
 from kinetrace.video.framing import Frame, Snapshots, framed
-from kinetrace.video.isolation import streamed
 from kinetrace.video.sources import Source, VideoArray
 from kinetrace.video.view import View
 
@@ -34,11 +35,20 @@ def in_full_range(frame: Frame) -> Frame:
 
 
 def read_frames(
-    source: Source, view: View, spans: Sequence[Span] = (ALWAYS,), snapshots: Snapshots | None = None
+    source: Source,
+    view: View,
+    spans: Sequence[Span] = (ALWAYS,),
+    snapshots: Snapshots | None = None,
+    report: ReportDamage = ignore_damage,
 ) -> Generator[Frame, None, None]:
     """The frames within `spans`, which are in order. Raises `VideoError` unless a video has two frames."""
     task = (source, view, spans, snapshots)
-    with closing(framed(*task) if isinstance(source, VideoArray) else streamed(source.name, framed, *task)) as frames:
+    with closing(
+        framed(*task) if isinstance(source, VideoArray) else stream_from_subprocess(source.name, framed, *task)
+    ) as frames:
         for frame in frames:
             check_cancelled()
-            yield in_full_range(frame)
+            if isinstance(frame, Damage):
+                report(frame)
+            else:
+                yield in_full_range(frame)

@@ -17,6 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kinetrace.errors import UsageError, VideoError
+from kinetrace.problems import Damage, ReportDamage, ignore_damage
 from kinetrace.runtime.files import fingerprint
 from kinetrace.runtime.names import natural_key
 from kinetrace.video import norpix
@@ -80,12 +81,10 @@ class FrameFolder(_EvenlySpaced):
     def fingerprint(self) -> str:
         return fingerprint(self._images())
 
-    def pictures(self, start: float = 0.0) -> Generator[Picture, None, None]:
+    def pictures(self, start: float = 0.0, report: ReportDamage = ignore_damage) -> Generator[Picture, None, None]:
         first = int(start * self.frame_rate)
         for index, image in enumerate(self._images()[first:], first):
-            yield from _decoded(
-                str(image), IMAGE_CODECS[image.suffix.lower()], image.read_bytes, index / self.frame_rate
-            )
+            yield from _decoded(IMAGE_CODECS[image.suffix.lower()], image.read_bytes, index / self.frame_rate, report)
 
 
 @dataclass(frozen=True)
@@ -102,22 +101,22 @@ class NorpixFile(_EvenlySpaced):
     def fingerprint(self) -> str:
         return fingerprint([self.path])
 
-    def pictures(self, start: float = 0.0) -> Generator[Picture, None, None]:
+    def pictures(self, start: float = 0.0, report: ReportDamage = ignore_damage) -> Generator[Picture, None, None]:
         places, first = list(norpix.frame_places(self.path)), int(start * self.frame_rate)
         with self.path.open("rb") as file:
             for index, (offset, length) in enumerate(places[first:], first):
                 file.seek(offset)
-                yield from _decoded(self.name, "mjpeg", partial(file.read, length), index / self.frame_rate)
+                yield from _decoded("mjpeg", partial(file.read, length), index / self.frame_rate, report)
 
 
-def _decoded(name: str, codec: str, content: Callable[[], bytes], time: float) -> list[Picture]:
+def _decoded(codec: str, content: Callable[[], bytes], time: float, report: ReportDamage) -> list[Picture]:
     """An image as a picture, or nothing if it is damaged."""
     try:
         decoder = cast(av.VideoCodecContext, av.CodecContext.create(codec, "r"))
         decoder.thread_count, decoder.options = 1, dict(DECODER_OPTIONS)
         [frame] = decoder.decode(av.Packet(content()))
     except (av.FFmpegError, OSError, ValueError):
-        log.warning("%s: skipped a damaged or oversized frame, at %.2f s.", name, time)
+        report(Damage("image", time, time))
         return []
     return [Picture(time, frame)]
 
@@ -132,7 +131,7 @@ class VideoArray(_EvenlySpaced):
     def duration(self) -> float:
         return len(self.frames) / self.frame_rate
 
-    def pictures(self, start: float = 0.0) -> Generator[Picture, None, None]:
+    def pictures(self, start: float = 0.0, report: ReportDamage = ignore_damage) -> Generator[Picture, None, None]:
         for index in range(int(start * self.frame_rate), len(self.frames)):
             yield picture_of(self.frames[index], index / self.frame_rate)
 
@@ -162,8 +161,8 @@ class Excerpt:
     def entry_points(self, plan: Callable[[float], list[float]]) -> list[float]:
         return []
 
-    def pictures(self, start: float = 0.0) -> Generator[Picture, None, None]:
-        with closing(self.whole.pictures(self.start + start)) as pictures:
+    def pictures(self, start: float = 0.0, report: ReportDamage = ignore_damage) -> Generator[Picture, None, None]:
+        with closing(self.whole.pictures(self.start + start, report)) as pictures:
             for picture in takewhile(lambda picture: picture.time < self.end - 1e-4, pictures):
                 if picture.time > self.start - 1e-4:
                     yield replace(picture, time=max(0.0, picture.time - self.start))
@@ -184,8 +183,8 @@ class ByFrame:
     def entry_points(self, plan: Callable[[float], list[float]]) -> list[float]:
         return []
 
-    def pictures(self, start: float = 0.0) -> Generator[Picture, None, None]:
-        with closing(self.whole.pictures()) as pictures:
+    def pictures(self, start: float = 0.0, report: ReportDamage = ignore_damage) -> Generator[Picture, None, None]:
+        with closing(self.whole.pictures(0.0, report)) as pictures:
             for number, picture in islice(
                 enumerate(pictures), self.first, None if self.last is None else self.last + 1
             ):

@@ -18,7 +18,7 @@ from kinetrace.features.deep.running import Runner, device_named, mixed_precisio
 from kinetrace.runtime.files import fingerprint
 
 FILES = ["config.json", "preprocessor_config.json", "model*.safetensors", "model.safetensors.index.json"]
-USUAL_SIDE = 224
+DEFAULT_SIDE = 224
 IMAGENET_MEAN, IMAGENET_DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
@@ -88,7 +88,9 @@ def _side(folder: Path) -> int:
     """That of the preprocessor's crop or else its size, each of which is a number or a table of numbers."""
     stated = _preprocessing(folder)
     size = (
-        stated.get("crop_size") or stated.get("size") or _vision_config(folder).to_dict().get("image_size", USUAL_SIDE)
+        stated.get("crop_size")
+        or stated.get("size")
+        or _vision_config(folder).to_dict().get("image_size", DEFAULT_SIDE)
     )
     return int(min(filter(None, size.values())) if isinstance(size, dict) else size)
 

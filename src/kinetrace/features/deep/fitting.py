@@ -14,7 +14,8 @@ from kinetrace.features.deep.running import device_named, torch_threads
 from kinetrace.features.stacks import DEPTH
 from kinetrace.runtime.arrays import Bytes, Floats, Integers
 from kinetrace.runtime.files import Spooled
-from kinetrace.runtime.workers import Workers, usable_cores
+from kinetrace.runtime.threads import usable_cores
+from kinetrace.runtime.workers import Workers
 
 BATCH = 16
 RATE, DECAY, WARM_SHARE, SMOOTHING = 2e-3, 0.05, 0.1, 0.1

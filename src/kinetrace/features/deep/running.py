@@ -10,7 +10,7 @@ import torch
 from kinetrace.errors import UsageError
 from kinetrace.runtime.arrays import Bytes, Floats
 from kinetrace.runtime.devices import checked_device
-from kinetrace.runtime.workers import check_cancelled
+from kinetrace.runtime.threads import check_cancelled
 
 CPU_BATCH, GPU_BATCH = 10, 64
 

@@ -60,13 +60,14 @@ const review = {
     });
   },
 
+  // The mark tells `train` that these rows replace earlier labels, and do not add to them.
   csv(isShown) {
     const guarded = new RegExp(`^(?:${data.guarded})`);
     const cell = (value) =>
       typeof value === "number"
         ? value.toFixed(3)
         : `"${guarded.test(value.replace(/^'+/, "")) ? "'" : ""}${value.replaceAll('"', '""')}"`;
-    const lines = this.rows(isShown).map((row) => row.map(cell).join(","));
-    return ["\ufeffvideo,start,end,label", ...lines, ""].join("\r\n");
+    const lines = this.rows(isShown).map((row) => [...row, data.mark].map(cell).join(","));
+    return ["\ufeffvideo,start,end,label,origin", ...lines, ""].join("\r\n");
   },
 };

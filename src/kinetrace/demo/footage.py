@@ -1,0 +1,33 @@
+"""The demo's small data set."""
+
+from itertools import chain
+from pathlib import Path
+
+from kinetrace.demo.figures import ACTIONS, FRAME_RATE, Actor
+from kinetrace.errors import OutputError
+from kinetrace.runtime.files import atomic_write
+from kinetrace.runtime.workers import Workers
+from kinetrace.video.writer import write_video
+
+TRAINING_ACTORS, UNSEEN_ACTORS, CLIP_SECONDS = 6, 2, 2.4
+RECORDING = ["wave", "squat", None, "jumping jack", "wave", None, "walk"]  # None stands still
+MARKER = "kinetrace-demo.txt"
+
+
+def render_demo(folder: Path, workers: Workers) -> None:
+    """Write `clips/ACTION/` to train on and, by other figures, `unseen/` to label and `recording.mp4` to search."""
+    if folder.is_dir() and any(folder.iterdir()) and not (folder / MARKER).exists():
+        raise OutputError(f"{folder}: this folder holds other files. Give the demo a new or empty one.")
+    with atomic_write(folder / MARKER) as file:
+        file.write(b"Synthetic clips drawn by 'kinetrace demo', which overwrites them each time it runs.\n")
+
+    def render(take: tuple[int, str]) -> None:
+        actor, action = take
+        name = f"clips/{action}/figure{actor}.mp4" if actor <= TRAINING_ACTORS else f"unseen/figure{actor} {action}.mp4"
+        write_video(folder / name, Actor(actor).perform(action, CLIP_SECONDS), FRAME_RATE)
+
+    takes = [(actor, action) for actor in range(1, TRAINING_ACTORS + UNSEEN_ACTORS + 1) for action in ACTIONS]
+    list(workers.map(render, takes, "Drawing figures"))
+    actor = Actor(TRAINING_ACTORS + 2)
+    scenes = (actor.perform(action, CLIP_SECONDS + number % 3 / 2) for number, action in enumerate(RECORDING))
+    write_video(folder / "recording.mp4", chain.from_iterable(scenes), FRAME_RATE)

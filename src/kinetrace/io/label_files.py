@@ -1,0 +1,112 @@
+"""Which label files to read and how, and their rows with one spelling for each label."""
+
+import os
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from kinetrace.errors import UsageError
+from kinetrace.io.labels import label_files, read_labels
+from kinetrace.io.labels.rows import IGNORED, WATCHED, Row
+from kinetrace.problems import ReportProblem, label_problem
+from kinetrace.runtime.names import readable
+
+Files = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
+
+
+def _paths(files: Files) -> list[Path]:
+    return [Path(file).expanduser() for file in ([files] if isinstance(files, str | os.PathLike) else files)]
+
+
+@dataclass(frozen=True)
+class Labels:
+    """Label files and how to read them.
+
+    Attributes:
+        files: A file or folder, or several.
+        only: The subjects or tiers whose labels are used; by default, all.
+        rate: The frame rate of files that count frames.
+        all_watched: Every labelled video was looked through from start to end.
+        corrections: Files that replace the other labels within the spans that they cover, the last one winning.
+        add_up: The files add up even where one says that it watched a span and lacks another's events there.
+    """
+
+    files: Files = ()
+    only: str | Sequence[str] = ()
+    rate: float | None = None
+    all_watched: bool = False
+    corrections: Files = ()
+    add_up: bool = False
+
+    def __post_init__(self) -> None:
+        if self.rate is not None and not 0 < self.rate < 1e6:
+            raise UsageError(f"The labels' frame rate must be above zero, not {self.rate}.")
+
+    @property
+    def paths(self) -> list[Path]:
+        return _paths(self.files)
+
+    @property
+    def inputs(self) -> list[Path]:
+        """Every file that will be read."""
+        paths = [*self.paths, *_paths(self.corrections)]
+        return [file for path in paths for file in (label_files(path) if path.is_dir() else [path])]
+
+    @property
+    def picks(self) -> Sequence[str]:
+        return [self.only] if isinstance(self.only, str) else self.only
+
+    def with_corrections(self, files: Files) -> "Labels":
+        return replace(self, corrections=[*_paths(self.corrections), *_paths(files)])
+
+    def rows(self, frame_rate: float | None, report: ReportProblem) -> list[Row]:
+        """The rows of all the files, with those of `corrections` last and marked as reviews."""
+        rate, correcting = self.rate or frame_rate, _paths(self.corrections)
+        reviews = [replace(row, review=True) for row in read_labels(correcting, rate, report)] if correcting else []
+        rows = read_labels(self.paths, rate, report) if self.paths or not reviews else []
+        # A file of corrections may also lie in a folder of labels.
+        taken = {Path(file).resolve() for file in {row.file for row in reviews}}
+        others = {file for file in {row.file for row in rows} if Path(file).resolve() not in taken}
+        rows = _with_one_spelling([*(row for row in rows if row.file in others), *reviews], report)
+        _check_picks(rows, self.picks)
+        return rows
+
+    def is_picked(self, row: Row) -> bool:
+        common_to_all = row.label in (WATCHED, IGNORED) and (not row.tags or row.start is not None)
+        if not self.picks or common_to_all or (row.review and not row.tags):
+            return True
+        return not set(map(str.casefold, self.picks)).isdisjoint(map(str.casefold, row.tags))
+
+
+def _with_one_spelling(rows: list[Row], report: ReportProblem) -> list[Row]:
+    """Labels that differ only in case or spacing are one. Single letters are key codes, in which case matters."""
+
+    def tidy(label: str) -> str:
+        return " ".join(readable(label).replace("\0", "").split())
+
+    def key(label: str) -> str:
+        folded = unicodedata.normalize("NFKC", tidy(label))
+        return folded.casefold() if len(folded) > 1 else folded
+
+    spellings = {WATCHED: WATCHED, IGNORED: IGNORED}
+    for label, _ in Counter(row.label for row in rows).most_common():
+        usual = spellings.setdefault(key(label), tidy(label))
+        if usual != label and usual not in (WATCHED, IGNORED):
+            report(label_problem(f"The label '{label}' is read as '{usual}'."))
+    for row in rows:
+        if not row.label:
+            report(label_problem(f"{row.file}, {row.place}: it has no label, so it is left out."))
+    return [
+        replace(row, label=spellings[key(row.label)] if row.label else IGNORED)
+        for row in rows
+        if row.label or row.start is not None
+    ]
+
+
+def _check_picks(rows: list[Row], only: Sequence[str]) -> None:
+    tags = sorted({tag for row in rows for tag in row.tags if tag})
+    for name in only:
+        if name.casefold() not in map(str.casefold, tags):
+            raise UsageError(f"The labels have no subject or tier '{name}'. They have: {', '.join(tags) or 'none'}.")

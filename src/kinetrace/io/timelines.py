@@ -1,0 +1,146 @@
+"""Writes timelines in formats that people can correct by hand, and that `train --labels` reads back."""
+
+import csv
+import html
+import io
+import json
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import asdict
+from datetime import UTC, datetime
+from pathlib import Path
+from xml.etree import ElementTree
+from xml.etree.ElementTree import SubElement
+
+from kinetrace.data.events import Event, Timeline
+from kinetrace.errors import UsageError
+from kinetrace.runtime.files import atomic_write
+from kinetrace.runtime.names import distinct_names, readable, to_cell
+
+
+def csv_text(rows: Iterable[Sequence[object]]) -> str:
+    """CSV in which text stays text."""
+    table = io.StringIO()
+    csv.writer(table).writerows(
+        [to_cell(readable(cell)) if isinstance(cell, str) else cell for cell in row] for row in rows
+    )
+    return table.getvalue()
+
+
+def records_table(records: Sequence[dict[str, object]], columns: Sequence[str]) -> bytes:
+    """CSV of some `columns`, and of the subject if any record has one. Excel needs a byte order mark beyond ASCII."""
+    columns = [*columns, *["subject"] * any(record["subject"] for record in records)]
+    text = csv_text([columns, *([record[name] for name in columns] for record in records)])
+    return text.encode("ascii" if text.isascii() else "utf-8-sig")
+
+
+def _csv(timelines: Sequence[Timeline]) -> bytes:
+    events = [vars(event) for timeline in timelines for event in timeline.events]
+    return records_table(events, ["video", "start", "end", "label", "confidence"])
+
+
+def _json(timelines: Sequence[Timeline]) -> bytes:
+    return json.dumps([asdict(event) for timeline in timelines for event in timeline.events], indent=2).encode()
+
+
+def _milliseconds(event: Event) -> tuple[int, int]:
+    """These formats have no instants, so one lasts a millisecond."""
+    start = round(1000 * event.start)
+    return start, max(round(1000 * event.end), start + 1)
+
+
+def _timing(event: Event, decimal_mark: str) -> str:
+    return " --> ".join(
+        f"{ms // 3_600_000:02}:{ms // 60_000 % 60:02}:{ms // 1000 % 60:02}{decimal_mark}{ms % 1000:03}"
+        for ms in _milliseconds(event)
+    )
+
+
+def _one_line(text: str) -> str:
+    return re.sub(r"[\x00-\x1f]+", " ", readable(text))
+
+
+def _vtt(timelines: Sequence[Timeline]) -> bytes:
+    [timeline] = timelines
+    cues = [f"{_timing(event, '.')}\n{html.escape(_one_line(event.label), quote=False)}\n" for event in timeline.events]
+    return "\n".join(
+        ["WEBVTT\n", f"NOTE video: {html.escape(_one_line(timeline.video), quote=False)}\n", *cues]
+    ).encode()
+
+
+def _srt(timelines: Sequence[Timeline]) -> bytes:
+    """SRT has no escapes. An invisible joiner keeps players from taking a label for markup."""
+    [timeline] = timelines
+    labels = [re.sub(r"<|\{|--(?=>)", "\\g<0>\N{WORD JOINER}", _one_line(event.label)) for event in timeline.events]
+    cues = enumerate(zip(timeline.events, labels, strict=True), 1)
+    return "".join(f"{number}\n{_timing(event, ',')}\n{label}\n\n" for number, (event, label) in cues).encode()
+
+
+def _eaf(timelines: Sequence[Timeline]) -> bytes:
+    """One tier for each action, since a tier's annotations cannot overlap."""
+    [timeline] = timelines
+    schema = {
+        "{http://www.w3.org/2001/XMLSchema-instance}noNamespaceSchemaLocation": "http://www.mpi.nl/tools/elan/EAFv3.0.xsd"
+    }
+    now = datetime.now(UTC).isoformat(timespec="seconds")
+    root = ElementTree.Element("ANNOTATION_DOCUMENT", schema, AUTHOR="kinetrace", DATE=now, FORMAT="3.0", VERSION="3.0")
+    header = SubElement(root, "HEADER", MEDIA_FILE="", TIME_UNITS="milliseconds")
+    SubElement(header, "MEDIA_DESCRIPTOR", MEDIA_URL=Path(timeline.video).absolute().as_uri(), MIME_TYPE="video/*")
+    SubElement(header, "PROPERTY", NAME="lastUsedAnnotationId").text = str(len(timeline.events))
+    order = SubElement(root, "TIME_ORDER")
+    slots = sorted(
+        (time, f"ts{2 * at + side + 1}")
+        for at, event in enumerate(timeline.events)
+        for side, time in enumerate(_milliseconds(event))
+    )
+    for time, name in slots:
+        SubElement(order, "TIME_SLOT", TIME_SLOT_ID=name, TIME_VALUE=str(time))
+    labels = [_one_line(event.label) for event in timeline.events]
+    tiers = {
+        label: SubElement(root, "TIER", LINGUISTIC_TYPE_REF="action", TIER_ID=label) for label in sorted(set(labels))
+    }
+    for at, label in enumerate(labels):
+        ends = {"TIME_SLOT_REF1": f"ts{2 * at + 1}", "TIME_SLOT_REF2": f"ts{2 * at + 2}"}
+        annotation = SubElement(
+            SubElement(tiers[label], "ANNOTATION"), "ALIGNABLE_ANNOTATION", ends, ANNOTATION_ID=f"a{at + 1}"
+        )
+        SubElement(annotation, "ANNOTATION_VALUE").text = label
+    SubElement(root, "LINGUISTIC_TYPE", GRAPHIC_REFERENCES="false", LINGUISTIC_TYPE_ID="action", TIME_ALIGNABLE="true")
+    ElementTree.indent(root)
+    return bytes(ElementTree.tostring(root, "UTF-8", xml_declaration=True))
+
+
+WRITERS: dict[str, Callable[[Sequence[Timeline]], bytes]] = {
+    ".csv": _csv,
+    ".json": _json,
+    ".vtt": _vtt,
+    ".srt": _srt,
+    ".eaf": _eaf,
+}
+PAGES = (".html", ".htm")  # written by `reports.editor`
+ONE_VIDEO_EACH = {".vtt", ".srt", ".eaf"}
+
+
+def files_for(path: Path, videos: Sequence[str]) -> dict[str, Path]:
+    """Each video's file: `path`, or `NAME.VIDEO.ENDING` where the format holds one video and there are several."""
+    if path.suffix.lower() not in [*WRITERS, *PAGES]:
+        raise UsageError(f"{path}: cannot tell the format. End the name with one of {', '.join([*WRITERS, *PAGES])}.")
+    return one_file_each(path, videos) if path.suffix.lower() in ONE_VIDEO_EACH else dict.fromkeys(videos, path)
+
+
+def one_file_each(path: Path, videos: Sequence[str]) -> dict[str, Path]:
+    if len(videos) == 1:
+        return {videos[0]: path}
+    names = distinct_names(
+        [path.with_name(f"{path.stem}.{Path(video).stem}{path.suffix}") for video in videos], path.suffix
+    )
+    return dict(zip(videos, names, strict=True))
+
+
+def write_timelines(files: dict[str, Path], timelines: Sequence[Timeline]) -> None:
+    by_file: dict[Path, list[Timeline]] = {}
+    for timeline in timelines:
+        by_file.setdefault(files[timeline.video], []).append(timeline)
+    for path, own in by_file.items():
+        with atomic_write(path) as file:
+            file.write(WRITERS[path.suffix.lower()](own))
