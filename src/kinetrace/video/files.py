@@ -13,11 +13,12 @@ from av.stream import Disposition
 
 from kinetrace.errors import VideoError
 from kinetrace.problems import ReportDamage, ignore_damage
+from kinetrace.runtime.arrays import Doubles
 from kinetrace.runtime.files import fingerprint
 from kinetrace.runtime.subprocesses import heartbeat, run_in_subprocess
 from kinetrace.video.damage import DamageTracker
 from kinetrace.video.pictures import Picture, deinterlaced
-from kinetrace.video.timestamps import REORDER_DEPTH, timed
+from kinetrace.video.timestamps import REORDER_DEPTH, packet_times, timed
 
 # Containers that hold their own frames. Playlists and patterns, which open other files, are left out.
 # The sound formats are here so that they get the more exact error.
@@ -91,16 +92,41 @@ class VideoFile:
             stream = main_stream(container, self.name)
             step, unit = 1 / float(stream.guessed_rate or 25), float(stream.time_base or 0)
             first, last, count = math.inf, -math.inf, 0
-            with suppress(av.FFmpegError):
-                for packet in container.demux(stream):
-                    heartbeat()
-                    if packet.size and not packet.is_discard:
-                        count += 1
-                        if packet.pts is not None:
-                            first = min(first, packet.pts * unit)
-                            last = max(last, packet.pts * unit + ((packet.duration or 0) * unit or step))
+            for packet in _shown_packets(container, stream):
+                count += 1
+                if packet.pts is not None:
+                    first = min(first, packet.pts * unit)
+                    last = max(last, packet.pts * unit + ((packet.duration or 0) * unit or step))
             stamps_suffice = last > first and format_of(container) in INDEXED_FORMATS
             return last - first if stamps_suffice else max(last - first, count * step)
+
+    def frame_times(self) -> Doubles:
+        """The time of every frame, in the order shown. None is decoded."""
+        return run_in_subprocess(self.name, self._frame_times)
+
+    def _frame_times(self) -> Doubles:
+        with self.open() as container:
+            stream = main_stream(container, self.name)
+            unit = float(stream.time_base or 0)
+            stamps = [
+                (None if packet.pts is None else packet.pts * unit, None if packet.dts is None else packet.dts * unit)
+                for packet in _shown_packets(container, stream)
+            ]
+            return packet_times(stamps, 1 / float(stream.guessed_rate or 25))
+
+    def picture_delay(self) -> float:
+        """Seconds from a player's time zero, at which the earliest track starts, to the first picture."""
+        return run_in_subprocess(self.name, self._picture_delay)
+
+    def _picture_delay(self) -> float:
+        with self.open() as container:
+            stream = main_stream(container, self.name)
+            if stream.start_time is None or stream.time_base is None or container.start_time is None:
+                return 0.0
+            zero = container.start_time / av.time_base
+            if format_of(container) in STAMPED_FORMATS:
+                zero = max(zero, 0.0)  # Sound before zero only primes its decoder.
+            return max(0.0, round(float(stream.start_time * stream.time_base) - zero, 5))
 
     def fingerprint(self) -> str:
         return fingerprint([self.path])
@@ -131,6 +157,14 @@ class VideoFile:
 
 def format_of(container: InputContainer) -> str:
     return container.format.name.split(",")[0]
+
+
+def _shown_packets(container: InputContainer, stream: av.VideoStream) -> Iterator["av.Packet[av.VideoStream]"]:
+    with suppress(av.FFmpegError):
+        for packet in container.demux(stream):
+            heartbeat()
+            if packet.size and not packet.is_discard:
+                yield packet
 
 
 def _decoded(container: InputContainer, stream: av.VideoStream, damage: DamageTracker) -> Iterator[av.VideoFrame]:

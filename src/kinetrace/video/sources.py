@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 
 from kinetrace.errors import UsageError, VideoError
 from kinetrace.problems import Damage, ReportDamage, ignore_damage
+from kinetrace.runtime.arrays import Doubles
 from kinetrace.runtime.files import fingerprint
 from kinetrace.runtime.names import natural_key
 from kinetrace.video import norpix
@@ -57,6 +58,12 @@ class _EvenlySpaced(ABC):
 
     def entry_points(self, plan: Callable[[float], list[float]]) -> list[float]:
         return plan(self.duration())
+
+    def frame_times(self) -> Doubles:
+        return np.arange(round(self.duration() * self.frame_rate)) / self.frame_rate
+
+    def picture_delay(self) -> float:
+        return 0.0
 
 
 @dataclass(frozen=True)
@@ -154,6 +161,13 @@ class Excerpt:
 
     def duration(self) -> float:
         return self.end - self.start
+
+    def frame_times(self) -> Doubles:
+        times = self.whole.frame_times()
+        return np.maximum(0.0, times[(times > self.start - 1e-4) & (times < self.end - 1e-4)] - self.start)
+
+    def picture_delay(self) -> float:
+        return 0.0
 
     def fingerprint(self) -> str:
         return self.whole.fingerprint()

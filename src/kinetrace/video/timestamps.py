@@ -2,9 +2,12 @@
 
 import heapq
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import av
+import numpy as np
+
+from kinetrace.runtime.arrays import Doubles
 
 REORDER_DEPTH = 3
 RESTART_SECONDS = 1.0
@@ -24,6 +27,23 @@ def timed(frames: Iterator[av.VideoFrame], usual_step: float, origin: float | No
         if stamp + offset > previous:
             previous = stamp + offset
             yield previous, frame
+
+
+def packet_times(stamps: Sequence[tuple[float | None, float | None]], usual_step: float) -> Doubles:
+    """The times that `timed` gives, from each packet's stamps for showing and for decoding."""
+    runs: list[list[float]] = [[]]
+    shown, clock = 0.0, -np.inf
+    for showing, decoding in stamps:
+        shown = shown + usual_step if showing is None else showing
+        previous, clock = clock, shown if decoding is None else decoding
+        if clock < previous - RESTART_SECONDS and shown < runs[-1][-1]:
+            runs.append([])
+        runs[-1].append(shown)
+    times, start = [np.empty(0)], 0.0
+    for run in filter(None, runs):
+        times.append(np.unique(run) - min(run) + start)
+        start = times[-1][-1] + usual_step
+    return np.concatenate(times)
 
 
 def _in_stamp_order(frames: Iterator[av.VideoFrame], usual_step: float) -> Stamped:
