@@ -2,6 +2,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 
 import psutil
 import pytest
@@ -33,7 +34,9 @@ def test_a_stopped_run_leaves_the_old_result_and_no_decoder(detector_path, tmp_p
     video, target = write(tmp_path / "long.mp4", performance([("shake", 30)])[0]), tmp_path / "out.mp4"
     target.write_text("old")
     words = [sys.executable, "-m", "kinetrace", "detect", detector_path, video, "--render", target, "--explain"]
-    with psutil.Popen(words, stderr=subprocess.PIPE) as process:
+    # A background job ignores SIGINT, and so would its children.
+    heeding = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with psutil.Popen(words, stderr=subprocess.PIPE, preexec_fn=heeding) as process:
         while not list(tmp_path.glob(".kinetrace-*")):
             assert process.poll() is None
             time.sleep(0.005)
