@@ -7,6 +7,7 @@ import random
 import zipfile
 from pathlib import Path
 
+import lab_files
 import openpyxl
 import pytest
 import safetensors.numpy
@@ -15,7 +16,8 @@ from footage import performance
 import kinetrace
 from kinetrace.data.events import Event, Timeline
 from kinetrace.errors import DataError, KinetraceError, ModelError
-from kinetrace.io.labels import read_labels
+from kinetrace.io.labels import read_rows
+from kinetrace.io.labels.reading import Reading
 from kinetrace.io.model_file import _checksum
 from kinetrace.io.timelines import WRITERS
 
@@ -60,7 +62,8 @@ ODD_BYTES = [
     "²٣".encode(),
 ]
 TIMELINE = [Timeline("a.mp4", 9, [Event("walk", 1, 2.5, 0.9, video="a.mp4"), Event("jump", 4, 4, 0.5, video="a.mp4")])]
-LABELS = {f"a{ending}": write(TIMELINE) for ending, write in WRITERS.items()} | {
+LABELS = {f"a{ending}": write(TIMELINE, Path("a")) for ending, write in WRITERS.items()} | {
+    **{f"lab-{name}": text.encode() for name, text in lab_files.FILES.items()},
     "boris.tsv": b"Observation id\tMedia file\tTotal length\tMedia duration (s)\tBehavior\tBehavior type\tStart (s)\tStop (s)\n1\ta.mp4;b.mp4\t20\t9;11\twalk\tSTATE\t1\t2\n",
     "events.csv": b"Time offset (s),0\n\nTime,Media file path,Behavior,Status\n1,a.mp4,walk,START\n2,a.mp4,walk,STOP\n",
     "kinetics.csv": b"label,youtube_id,time_start,time_end,split\nwalk,abcdefghijk,10,20,train\n",
@@ -95,10 +98,10 @@ def mutate_tree(tree, chance):
 @pytest.mark.parametrize("name", LABELS)
 def test_label_files(name, tmp_path):
     (path := tmp_path / name).write_bytes(LABELS[name])
-    assert read_labels([path], 25)
+    assert read_rows([path], Reading(25))
     for seed in range(ROUNDS):
         chance = random.Random(seed)
-        if name.endswith(".json") and seed % 2:
+        if name.endswith((".json", ".boris")) and seed % 2:
             mutate_tree(tree := json.loads(LABELS[name]), chance)
             path.write_text(json.dumps(tree))
         else:
@@ -106,7 +109,7 @@ def test_label_files(name, tmp_path):
         with contextlib.suppress(KinetraceError):
             assert all(
                 isinstance(row.label, str) and abs((row.start or 0) + (row.end or 0)) < 1e300
-                for row in read_labels([path], 25)
+                for row in read_rows([path], Reading(25))
             )
 
 
@@ -124,7 +127,7 @@ def workbook(path, change=lambda name, content: content):
 
 
 def test_workbooks(tmp_path):
-    assert read_labels([workbook(tmp_path / "a.xlsx")])
+    assert read_rows([workbook(tmp_path / "a.xlsx")], Reading())
     for seed in range(ROUNDS // 3):
         chance = random.Random(seed)
         path = workbook(
@@ -132,7 +135,7 @@ def test_workbooks(tmp_path):
             lambda name, content, c=chance: mutated_bytes(content, c) if "sheet1" in name else content,
         )
         with contextlib.suppress(KinetraceError):
-            read_labels([path])
+            read_rows([path], Reading())
 
 
 @pytest.mark.parametrize(
@@ -145,7 +148,7 @@ def test_workbooks(tmp_path):
 )
 def test_a_small_workbook_that_unfolds_without_end_is_refused(tmp_path, change):
     with pytest.raises(DataError, match="limit"):
-        read_labels([workbook(tmp_path / "a.xlsx", lambda name, content: change(content))])
+        read_rows([workbook(tmp_path / "a.xlsx", lambda name, content: change(content))], Reading())
 
 
 def test_files_above_the_limits_are_refused_unread(tmp_path):
@@ -154,7 +157,7 @@ def test_files_above_the_limits_are_refused_unread(tmp_path):
     with pytest.raises(ModelError, match="limit of 4 GB"):
         kinetrace.load(tmp_path / "big")
     with pytest.raises(DataError, match="limit of 64 MB"):
-        read_labels([tmp_path / "big"])
+        read_rows([tmp_path / "big"], Reading())
 
 
 @pytest.mark.parametrize(

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from kinetrace.inference.watcher import Watcher
     from kinetrace.io.descriptor_arrays import Features
     from kinetrace.io.label_files import Labels
+    from kinetrace.io.listing import read_labels
     from kinetrace.model import Model
 
 __version__ = "0.4.0"
@@ -34,6 +35,7 @@ __all__ = [
     "extract",
     "extract_all",
     "load",
+    "read_labels",
     "review",
     "train",
 ]
@@ -48,6 +50,7 @@ _HOMES = {
     "Prediction": "inference.predictions",
     "Scores": "data.scores",
     "Watcher": "inference.watcher",
+    "read_labels": "io.listing",
 }
 
 

@@ -4,10 +4,10 @@ from footage import DIRECTIONS, as_bytes, moving_patch, patch_along, shifted, te
 
 import kinetrace
 from kinetrace.embedding import analysis
-from kinetrace.runtime.cache import Cache
 from kinetrace.embedding.analysis import Analysis, Part
 from kinetrace.features.steps import Chunk
 from kinetrace.features.trajectories import Trajectories
+from kinetrace.runtime.cache import Cache
 from kinetrace.video.sources import as_source
 from kinetrace.video.view import View
 

@@ -28,7 +28,7 @@ def timeline(path, labels=LABELS):
 def test_whatever_is_written_reads_back_as_labels(tmp_path, ending):
     paths = [write(tmp_path / "videos" / name, np.zeros((10, 16, 16), np.uint8), 1) for name in ("-a b.mp4", "c.d.mkv")]
     timelines = [timeline(paths[0]), timeline(paths[1], LABELS[::-1])]
-    write_timelines(files_for(tmp_path / "out" / f"found{ending}", list(map(str, paths))), timelines)
+    write_timelines(files_for(tmp_path / "out" / f"found{ending}", list(map(str, paths))), timelines, {})
     recordings = load_annotations(tmp_path / "videos", Labels(tmp_path / "out"), None, Workers(1)).recordings
     assert [[(e.label, e.start, e.end) for e in each.events] for each in recordings] == [
         [(s.label, s.start, s.end) for s in each.events] for each in timelines
@@ -36,7 +36,7 @@ def test_whatever_is_written_reads_back_as_labels(tmp_path, ending):
 
 
 def test_no_cell_is_a_formula_or_a_mangled_number(tmp_path):
-    write_timelines({"@SUM(1).mp4": tmp_path / "out.csv"}, [timeline("@SUM(1).mp4")])
+    write_timelines({"@SUM(1).mp4": tmp_path / "out.csv"}, [timeline("@SUM(1).mp4")], {})
     with (tmp_path / "out.csv").open(encoding="utf-8-sig", newline="") as file:
         rows = list(csv.DictReader(file))
     assert [row["label"][0] for row in rows] == ["'", "<", "é", "'", "'", "."]
@@ -44,7 +44,7 @@ def test_no_cell_is_a_formula_or_a_mangled_number(tmp_path):
 
 
 def test_another_library_reads_the_elan_file(tmp_path):
-    write_timelines({"a.mp4": tmp_path / "out.eaf"}, [timeline("a.mp4")])
+    write_timelines({"a.mp4": tmp_path / "out.eaf"}, [timeline("a.mp4")], {})
     assert pympi.Eaf(tmp_path / "out.eaf").get_annotation_data_for_tier(LABELS[1]) == [(1250, 2750, LABELS[1])]
 
 

@@ -13,7 +13,8 @@ from kinetrace.data.watching import inferred_watching, usual_pause
 from kinetrace.errors import DataError, KinetraceError, UsageError
 from kinetrace.io.annotations import load_annotations
 from kinetrace.io.label_files import Labels
-from kinetrace.io.labels import read_labels
+from kinetrace.io.labels import read_rows
+from kinetrace.io.labels.reading import Reading
 from kinetrace.io.labels.rows import seconds
 from kinetrace.runtime.spans import Span
 from kinetrace.runtime.workers import Workers
@@ -104,7 +105,7 @@ def test_damaged_label_files_give_rows_or_our_own_error(tmp_path_factory, name, 
         ).tolist()
         path.write_bytes(content)
         try:
-            assert all(isinstance(row.label, str) for row in read_labels([path]))
+            assert all(isinstance(row.label, str) for row in read_rows([path], Reading()))
         except KinetraceError as error:
             assert name in str(error)
 
@@ -226,7 +227,6 @@ def test_rows_that_do_not_fit_are_reported_and_a_slight_overrun_is_clipped(load,
         ("l.csv", "video,start,end,label\na,5,3,run", "row 2: it runs from 5 s to 3 s"),
         ("l.csv", "video,start,end,label\na,1,5,3,5,run", "row 2: it has more cells"),
         ("l.csv", 'video,start,end,label\na,1.5,"1,234",run', "row 2: '1,234' could be"),
-        ("l.csv", "video,start_frame,end_frame,label\na,1,5,run", "--label-rate"),
         ("l.csv", "Time,Media file path,Behavior,Status\n1,a,run,START", "row 2: 'run' starts but never stops"),
         ("l.csv", "video,start,end,label\na,1,2,run\na,5,,run", "row 3: it has no end"),
         ("l.csv", "some,other\ntable,here", "not a known label format"),
@@ -299,11 +299,12 @@ def test_unlabelled_parts_of_an_hour_are_not_background(starts, watched):
     ],
 )
 def test_real_samples(name, count, last):
-    rows = read_labels([SHARED / "label-samples" / name], 25)
+    rows = read_rows([SHARED / "label-samples" / name], Reading(25))
+    rows = [row for row in rows if row.label]
     assert len(rows) == count
     assert last in (None, (rows[-1].videos[0], rows[-1].start, rows[-1].end))
 
 
 def test_a_row_of_units_and_a_row_of_totals_are_no_labels(tmp_path):
     (tmp_path / "a.csv").write_text("video,start,end,label\n,(ms),[ms],\na.mp4,1500,2000,walk\nTotal,1500,2000,\n")
-    assert [(row.label, row.start, row.end) for row in read_labels([tmp_path / "a.csv"])] == [("walk", 1.5, 2)]
+    assert [(row.label, row.start, row.end) for row in read_rows([tmp_path / "a.csv"], Reading())] == [("walk", 1.5, 2)]

@@ -9,7 +9,7 @@ from io import TextIOWrapper
 import typer
 
 from kinetrace import __version__
-from kinetrace.cli import cache, check, demo, detect, evaluate, extract, info, predict, train, watch
+from kinetrace.cli import cache, check, demo, detect, evaluate, extract, info, labels, predict, train, watch
 
 app = typer.Typer(
     help="Learn actions from your own videos and recognise them. Start with 'kinetrace demo'.",
@@ -21,6 +21,7 @@ app = typer.Typer(
 for command in (
     demo.demo,
     check.check,
+    labels.labels,
     train.train,
     predict.predict,
     detect.detect,

@@ -21,7 +21,7 @@ def detect(
             "--output",
             "-o",
             metavar="FILE",
-            help="Write the timeline as .csv, .json, .vtt, .srt, .eaf, or .html to review it.",
+            help="Write the timeline as .csv, .json, .vtt, .srt, .eaf, BORIS's .tsv, or .html to review it.",
         ),
     ] = None,
     summary: Annotated[bool, Option("--summary", help="Print counts, durations and first onsets instead.")] = False,

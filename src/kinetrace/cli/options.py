@@ -54,7 +54,24 @@ AddUp = Annotated[
     bool, _option(None, "Label files add up, even where one watched a span and lacks another's events.", "--add-up")
 ]
 Only = Annotated[list[str] | None, _option("NAME", "Use only this subject's or tier's labels.", "--subject", "--tier")]
-LabelRate = Annotated[float | None, _option("FPS", "The frame rate of labels that count frames.")]
+LabelRate = Annotated[
+    float | None, _option("FPS", "The frame rate of labels that count frames.  [default: the video's timestamps]")
+]
+LabelFormat = Annotated[
+    str | None, _option("NAME", "The labels' format, such as table, frames or thumos.  [default: recognised]")
+]
+LabelColumns = Annotated[
+    list[str] | None,
+    _option(
+        "ROLE=HEADING",
+        "A table's column of video, label, start, end, duration, time, status, subject, tier or group; by heading, or "
+        "by number from 1. May be repeated.",
+        "--label-column",
+    ),
+]
+LabelUnit = Annotated[str | None, _option("UNIT", "A table's times: seconds, ms, minutes, mm.ss or frames.")]
+LabelEncoding = Annotated[str | None, _option("NAME", "The labels' text encoding, such as cp1251 or shift_jis.")]
+Modifiers = Annotated[bool, _option(None, "Each behaviour and modifier is an action, as move/walk.", "--modifiers")]
 AllWatched = Annotated[
     bool, _option(None, "Every labelled video was looked through from start to end.", "--all-watched")
 ]

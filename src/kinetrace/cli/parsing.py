@@ -1,7 +1,7 @@
 """Turns the values of options into the arguments of the API."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from typer import BadParameter
 
@@ -20,6 +20,7 @@ def label_files(
     only: list[str] | None,
     rate: float | None,
     all_watched: bool,
+    layout: dict[str, Any],
 ) -> "Labels | None":
     """Words after the first label file, as a shell's `--labels *.csv` gives them, are `more` label files."""
     from kinetrace.io.label_files import Labels
@@ -29,10 +30,22 @@ def label_files(
             raise BadParameter("give one folder", param_hint="DATA")
         corrections, more = [*corrections, *map(Path, more)], []
     if files or corrections:
-        return Labels([*(files or []), *map(Path, more)], only or (), rate, all_watched, corrections or (), add_up)
-    if only or rate is not None or all_watched or add_up:
-        raise BadParameter("--subject, --tier, --label-rate, --all-watched and --add-up need it", param_hint="--labels")
+        return Labels(
+            [*(files or []), *map(Path, more)], only or (), rate, all_watched, corrections or (), add_up, **layout
+        )
+    if only or rate is not None or all_watched or add_up or any(layout.values()):
+        raise BadParameter("the options that say how to read labels need it", param_hint="--labels")
     return None
+
+
+def label_layout(
+    label_format: str | None, columns: list[str] | None, unit: str | None, encoding: str | None, modifiers: bool
+) -> dict[str, Any]:
+    """Keyword arguments of `Labels`."""
+    if not all("=" in text for text in columns or ()):
+        raise BadParameter("give a role and a heading, such as start=Anfang", param_hint="--label-column")
+    by_role = {role.strip(): name.strip() for role, _, name in (text.partition("=") for text in columns or ())}
+    return {"format": label_format, "columns": by_role, "unit": unit, "encoding": encoding, "modifiers": modifiers}
 
 
 def cache_choice(folder: Path | None, no_cache: bool) -> Path | bool:

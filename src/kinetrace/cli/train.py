@@ -24,6 +24,11 @@ def train(
     only: options.Only = None,
     label_rate: options.LabelRate = None,
     all_watched: options.AllWatched = False,
+    label_format: options.LabelFormat = None,
+    label_columns: options.LabelColumns = None,
+    label_unit: options.LabelUnit = None,
+    label_encoding: options.LabelEncoding = None,
+    modifiers: options.Modifiers = False,
     background: options.Background = None,
     method: options.Method = None,
     groups: options.Groups = None,
@@ -61,7 +66,16 @@ def train(
         from kinetrace.data.folders import VIDEO_ENDINGS
         from kinetrace.runtime.files import check_outputs
 
-        files = parsing.label_files(labels, context.args, corrections, add_up, only, label_rate, all_watched)
+        files = parsing.label_files(
+            labels,
+            context.args,
+            corrections,
+            add_up,
+            only,
+            label_rate,
+            all_watched,
+            parsing.label_layout(label_format, label_columns, label_unit, label_encoding, modifiers),
+        )
         if output.suffix.lower() in VIDEO_ENDINGS:
             raise UsageError(f"{output}: this is a video's name. Give the model one such as model.kt.")
         check_outputs([output], files.inputs if files else [])

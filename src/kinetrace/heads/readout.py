@@ -170,7 +170,9 @@ def _unfamiliar(scores: Floats, own: Mask, sharpness: float, offsets: Floats, of
         losses[:] = min(np.quantile((sharpness * scores + offsets)[own], share), sharpness * limit + offsets.mean())
     # Clips have no other guard, so each action gets its own floor. That would upset the contest within recordings.
     for action in np.flatnonzero(own.any(axis=0) & of_clips):
-        losses[action] = sharpness * min(np.quantile(scores[own[:, action], action], share), limit) + offsets[action]
+        losses[action] = (
+            sharpness * min(float(np.quantile(scores[own[:, action], action], share)), limit) + offsets[action]
+        )
     return losses.clip(0)
 
 

@@ -3,16 +3,18 @@
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
-from kinetrace.data.dataset import Dataset, Recording
+from kinetrace.data.dataset import Dataset
 from kinetrace.data.folders import class_folders, videos_in
-from kinetrace.errors import DataError
+from kinetrace.errors import DataError, VideoError, attempted
+from kinetrace.io.clocks import on_picture_clock
 from kinetrace.io.label_files import Labels
-from kinetrace.io.labels.rows import IGNORED, WATCHED, Row
+from kinetrace.io.labels.rows import Row
 from kinetrace.io.matching import SLIGHT_OVERRUN_SECONDS, Joiner
-from kinetrace.io.recordings import PlacedRow, group_of, recordings_from
-from kinetrace.problems import ReportProblem, label_problem, log_problem
+from kinetrace.io.recordings import PlacedRow, as_clip, recordings_from
+from kinetrace.problems import Problem, ReportProblem, label_problem, log_problem
 from kinetrace.runtime.names import counted, readable
 from kinetrace.runtime.spans import Span
 from kinetrace.runtime.workers import Workers
@@ -23,15 +25,23 @@ INSTANT_SECONDS = 0.0015
 
 
 def load_annotations(
-    data: Path, labels: Labels, frame_rate: float | None, workers: Workers, report: ReportProblem = log_problem
+    data: Path,
+    labels: Labels,
+    frame_rate: float | None,
+    workers: Workers,
+    report: ReportProblem = log_problem,
+    rows: list[Row] | None = None,
 ) -> Dataset:
-    """The videos in `data` with their labels. One that has a single label and no times is a clip."""
+    """The videos in `data` with their labels. One that has a single label and no times is a clip.
+
+    `rows` are those of the labels, if they have been read already.
+    """
     if not data.exists():
         raise DataError(f"{data}: no such folder. Check the path.")
     paths = list(videos_in(data)) if data.is_dir() else [data]
     if not paths:
         raise DataError(f"{data}: it holds no videos. Check the path.")
-    rows, elsewhere = _with_reviewed_videos(labels.rows(frame_rate, report), paths)
+    rows, elsewhere = _with_reviewed_videos(rows or labels.rows(frame_rate, report), paths)
     joiner = Joiner(data, {path: stored_at(path, frame_rate) for path in [*paths, *elsewhere]}, report)
     by_video = joiner.join(rows, workers)
     if not any(labels.is_picked(row) for own in by_video.values() for row in own):
@@ -42,19 +52,16 @@ def load_annotations(
         amount = counted(len(unlabelled), "video")
         report(label_problem(f"No labels, and so no use, for {amount}, such as {unlabelled[0]}."))
 
-    found: dict[Stored, Recording] = {}
-    for video, own in by_video.items():
-        picked = list(filter(labels.is_picked, own))
-        names = {row.label for row in picked}
-        if len(names) == 1 and names.isdisjoint((WATCHED, IGNORED)) and all(row.start is None for row in own):
-            found[video] = Recording.clip(video, picked[0].label, group_of(picked))
+    found = {video: clip for video, own in by_video.items() if (clip := as_clip(video, own, labels))}
     timed = [video for video, own in by_video.items() if video not in found and any(map(labels.is_picked, own))]
     joiner.measure(timed, workers)
-    placed = {
-        video: list(_within(by_video[video], video, joiner.durations[video], report))
-        for video in timed
-        if video in joiner.durations
-    }
+    placed, timed = {}, [video for video in timed if video in joiner.durations]
+    clocked = partial(attempted, lambda video: on_picture_clock(by_video[video], video, joiner.durations[video]))
+    for video, converted in zip(timed, workers.map(clocked, timed), strict=True):
+        if isinstance(converted, VideoError):
+            report(Problem("unreadable", True, [video.name], str(converted)))
+        else:
+            placed[video] = list(placed_within(converted, video, joiner.durations[video], report))
     found |= {recording.video: recording for recording in recordings_from(placed, joiner.durations, labels)}
     if not found:
         raise DataError(f"{data}: none of the labels lies within a readable video. See the messages above.")
@@ -102,12 +109,14 @@ def _folder_labels(data: Path, by_video: dict[Stored, list[Row]], labels: Labels
         if paths and listed.isdisjoint(paths) and (readable(folder.name).casefold() in names or set(paths) - reviewed)
     }
     named_alike = any(name.casefold() in names for name in folders)
-    if not named_alike and (labels.paths or any(not reviewed.isdisjoint(paths) for paths in folders.values())):
+    if not named_alike and (
+        not labels.only_corrections or any(not reviewed.isdisjoint(paths) for paths in folders.values())
+    ):
         return {}
     return {path: names.get(name.casefold(), name) for name, paths in folders.items() for path in paths}
 
 
-def _within(rows: Sequence[Row], video: Stored, duration: float, report: ReportProblem) -> Iterator[PlacedRow]:
+def placed_within(rows: Sequence[Row], video: Stored, duration: float, report: ReportProblem) -> Iterator[PlacedRow]:
     for row in rows:
         start, end = (0.0, duration) if row.start is None or row.end is None else (row.start, row.end)
         where = f"{row.file}, {row.place}"

@@ -3,14 +3,17 @@
 import os
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from kinetrace.errors import UsageError
-from kinetrace.io.labels import label_files, read_labels
+from kinetrace.io.labels import label_files, read_rows, rows_in_memory
+from kinetrace.io.labels.in_memory import is_in_memory
+from kinetrace.io.labels.reading import Reading
 from kinetrace.io.labels.rows import IGNORED, WATCHED, Row
-from kinetrace.problems import ReportProblem, label_problem
+from kinetrace.problems import ReportProblem, label_problem, log_problem
 from kinetrace.runtime.names import readable
 
 Files = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
@@ -20,33 +23,58 @@ def _paths(files: Files) -> list[Path]:
     return [Path(file).expanduser() for file in ([files] if isinstance(files, str | os.PathLike) else files)]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Labels:
     """Label files and how to read them.
 
     Attributes:
-        files: A file or folder, or several.
+        files: A file or folder, or several; or the labels themselves, as a DataFrame, rows or a dict.
         only: The subjects or tiers whose labels are used; by default, all.
-        rate: The frame rate of files that count frames.
+        rate: The frame rate of files that count frames. By default each frame has its own time in the video.
         all_watched: Every labelled video was looked through from start to end.
         corrections: Files that replace the other labels within the spans that they cover, the last one winning.
         add_up: The files add up even where one says that it watched a span and lacks another's events there.
+        format: The name of the files' format, where it is not recognised.
+        columns: A table's headings, or numbers from 1, by role: `{"start": "Anfang"}`. "" says that there is none.
+        unit: That of a table's times: "seconds", "ms", "minutes", "mm.ss" or "frames".
+        encoding: That of text files which are not UTF-8, UTF-16 or Windows-1252.
+        modifiers: A behaviour of BORIS or The Observer with its modifiers is an action of its own, as `move/walk`.
     """
 
-    files: Files = ()
+    files: Files | Any = ()
     only: str | Sequence[str] = ()
     rate: float | None = None
     all_watched: bool = False
     corrections: Files = ()
     add_up: bool = False
+    format: str | None = None
+    columns: Mapping[str, str] = field(default_factory=dict)
+    unit: str | None = None
+    encoding: str | None = None
+    modifiers: bool = False
 
     def __post_init__(self) -> None:
-        if self.rate is not None and not 0 < self.rate < 1e6:
-            raise UsageError(f"The labels' frame rate must be above zero, not {self.rate}.")
+        self._reading(None, log_problem)
+
+    def _reading(self, frame_rate: float | None, report: ReportProblem) -> Reading:
+        columns = {role: str(name) for role, name in self.columns.items()}
+        return Reading(
+            frame_rate if self.rate is None else self.rate,
+            self.format,
+            columns,
+            self.unit,
+            self.encoding,
+            self.modifiers,
+            report,
+        )
 
     @property
     def paths(self) -> list[Path]:
-        return _paths(self.files)
+        return [] if is_in_memory(self.files) else _paths(self.files)
+
+    @property
+    def only_corrections(self) -> bool:
+        return not (is_in_memory(self.files) or self.paths)
 
     @property
     def inputs(self) -> list[Path]:
@@ -63,9 +91,15 @@ class Labels:
 
     def rows(self, frame_rate: float | None, report: ReportProblem) -> list[Row]:
         """The rows of all the files, with those of `corrections` last and marked as reviews."""
-        rate, correcting = self.rate or frame_rate, _paths(self.corrections)
-        reviews = [replace(row, review=True) for row in read_labels(correcting, rate, report)] if correcting else []
-        rows = read_labels(self.paths, rate, report) if self.paths or not reviews else []
+        reading, correcting = self._reading(frame_rate, report), _paths(self.corrections)
+        # What is stated of the labels' layout need not hold for files of another origin.
+        plain = reading if self.only_corrections else Reading(reading.rate, modifiers=self.modifiers, report=report)
+        reviews = [replace(row, review=True) for row in read_rows(correcting, plain)] if correcting else []
+        if is_in_memory(self.files):
+            rows = rows_in_memory(self.files, reading)
+        else:
+            rows = read_rows(self.paths, reading) if self.paths or not reviews else []
+        rows = [row for row in rows if row.label or not row.tags or self.is_picked(row)]
         # A file of corrections may also lie in a folder of labels.
         taken = {Path(file).resolve() for file in {row.file for row in reviews}}
         others = {file for file in {row.file for row in rows} if Path(file).resolve() not in taken}

@@ -17,6 +17,7 @@ from kinetrace.runtime.workers import Workers
 from kinetrace.video.sources import Stored, identity
 
 SLIGHT_OVERRUN_SECONDS = 1.0
+MAX_RIVALS = 8
 
 
 def _parts(name: str) -> list[str]:
@@ -32,36 +33,60 @@ def _stem(name: str) -> str:
 
 
 class VideoIndex:
-    def __init__(self, paths: Sequence[Path]) -> None:
-        self._by_stem: defaultdict[str, list[tuple[Path, list[str]]]] = defaultdict(list)
+    """The videos at `paths`, which lie under `root` or were named exactly."""
+
+    def __init__(self, paths: Sequence[Path], root: Path) -> None:
+        self._by_stem: defaultdict[str, list[tuple[Path, list[str], int]]] = defaultdict(list)
+        self._folders: set[str] = set()
         for path in paths:
             parts = _parts(str(path.absolute()))
-            self._by_stem[_stem(parts[0])].append((path, parts))
-        self._found: dict[str, list[Path]] = {}
+            depth = len(path.relative_to(root).parts) if path.is_relative_to(root) else 0
+            self._by_stem[_stem(parts[0])].append((path, parts, depth))
+            self._folders.update(parts[1:depth])
+        self._found: dict[str, tuple[int, list[Path]]] = {}
 
     def find(self, names: Sequence[str]) -> list[Path]:
         """The best matches of the first name that has any: the most folders in common, then the same ending."""
+        return self.match(names)[1]
+
+    def match(self, names: Sequence[str]) -> tuple[int, list[Path], str]:
+        """The number of folders in common, the best matches, and the name that has them."""
         for name in names:
             if name not in self._found:
                 self._found[name] = self._best(name)
-            if self._found[name]:
-                return self._found[name]
-        return []
+            if self._found[name][1]:
+                return *self._found[name], name
+            if self._by_stem.get(_stem(_parts(name)[0])):  # It is another folder's video, under any of its names.
+                break
+        return 0, [], ""
 
-    def _best(self, name: str) -> list[Path]:
-        wanted = _parts(name)
-
-        def likeness(path: Path, parts: list[str]) -> tuple[int, bool, bool]:
+    def _best(self, name: str) -> tuple[int, list[Path]]:
+        wanted, scored = _parts(name), []
+        relative = not re.match(r"[\\/~]|\w+:|\.\.", name.strip())
+        for path, parts, depth in self._by_stem.get(_stem(wanted[0]), []):
             same = [ours == theirs for ours, theirs in zip(parts[1:], wanted[1:], strict=False)]
-            return [*same, False].index(False), parts[0] == wanted[0], name.endswith(path.name)
+            shared = [*same, False].index(False)
+            if shared == len(same) or not self._contradicts(wanted, parts, 1 + shared, depth, relative):
+                scored.append(((shared, parts[0] == wanted[0], name.endswith(path.name)), path))
+        best = max((score for score, _ in scored), default=(0, False, False))
+        return best[0], [path for score, path in scored if score == best]
 
-        scored = [(likeness(path, parts), path) for path, parts in self._by_stem.get(_stem(wanted[0]), [])]
-        best = max((score for score, _ in scored), default=None)
-        return [path for score, path in scored if score == best]
+    def _contradicts(self, wanted: list[str], parts: list[str], level: int, depth: int, relative: bool) -> bool:
+        """Whether the first folders that differ are siblings, and not just places on two computers.
+
+        `depth` is the number of `parts` that lie under the root.
+        """
+        numbered_alike = re.sub(r"\d+", "0", wanted[level]) == re.sub(r"\d+", "0", parts[level])
+        if level >= depth:
+            return relative and numbered_alike
+        same_parent = len(wanted) > level + 1 and wanted[level + 1 : level + 2] == parts[level + 1 : level + 2]
+        only_folder = relative and len(wanted) == depth
+        return numbered_alike or same_parent or only_folder or wanted[level] in self._folders
 
 
 def _places(rows: Sequence[Row]) -> str:
-    return f"{rows[0].file}, {', '.join(dict.fromkeys(row.place for row in rows))}"
+    places = list(dict.fromkeys(row.place for row in rows))
+    return f"{rows[0].file}, {', '.join(places[:20])}" + f" and {len(places) - 20:,} more" * (len(places) > 20)
 
 
 def _duration(cache: Cache, video: Stored) -> float:
@@ -74,7 +99,7 @@ class Joiner:
 
     def __init__(self, data: Path, videos: dict[Path, Stored], report: ReportProblem) -> None:
         self._report = report
-        self._data, self._index, self.videos = data, VideoIndex(list(videos)), videos
+        self._data, self._index, self.videos = data, VideoIndex(list(videos), data), videos
         self.durations: dict[Stored, float] = {}
         self._measured: set[Stored] = set()
 
@@ -93,13 +118,41 @@ class Joiner:
         for row in rows:
             alike[row.file, row.playlist or row.videos].append(row)
         by_video: defaultdict[Stored, list[Row]] = defaultdict(list)
-        for (_, names), some in alike.items():
+        rivals = self._rivals([(file, names) for file, names in alike if not isinstance(names, Playlist)])
+        for (file, names), some in alike.items():
+            if (file, names) in rivals:
+                self._report(label_problem(f"{_places(some)}: {rivals[file, names]}", serious=True))
+                continue
             for video, placed in (
                 self._across(names, some, workers) if isinstance(names, Playlist) else [(self._find(names, some), some)]
             ):
                 if video is not None and placed:
                     by_video[video] += placed
         return {video: by_video[video] for video in self.videos.values() if video in by_video}
+
+    def _rivals(self, wanted: list[tuple[str, tuple[str, ...]]]) -> dict[tuple[str, object], str]:
+        """Where one file names a video in several folders, only the one that fits best can be meant."""
+        claims: defaultdict[tuple[str, Path], list[tuple[int, tuple[str, ...], str]]] = defaultdict(list)
+        for file, names in wanted:
+            shared, paths, name = self._index.match(names)
+            if len(paths) == 1 and len(_parts(name)) > 1:
+                claims[file, paths[0]].append((shared, names, name))
+        lost: dict[tuple[str, object], str] = {}
+        for (file, path), own in claims.items():
+            best = max(shared for shared, _, _ in own)
+            for shared, names, name in own:
+                parts = _parts(name)
+                # Rivals lie side by side. Paths that differ throughout are of two computers, and numbers are uploads.
+                if len(parts) > shared + 1 and any(
+                    _parts(other)[shared + 1 : shared + 2] not in ([], parts[shared + 1 : shared + 2])
+                    and _parts(other)[shared + 2 :] == parts[shared + 2 :]
+                    and (count > shared or (count == best and not parts[shared + 1].isdecimal()))
+                    for count, _, other in own[:MAX_RIVALS]
+                ):
+                    lost[file, names] = (
+                        f"no video '{name}' in {self._data}; {path} is another folder's. Check the path."
+                    )
+        return lost
 
     def _find(self, names: Sequence[str], rows: list[Row]) -> Stored | None:
         found = self._index.find(names) or (list(self.videos) if rows[0].guessed and len(self.videos) == 1 else [])

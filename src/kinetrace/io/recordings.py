@@ -49,6 +49,15 @@ def recordings_from(
     return recordings
 
 
+def as_clip(video: Stored, rows: Sequence[Row], labels: Labels) -> Recording | None:
+    """If the video has a single label and no times."""
+    picked = list(filter(labels.is_picked, rows))
+    names = {row.label for row in picked}
+    if len(names) == 1 and names.isdisjoint((WATCHED, IGNORED)) and all(row.start is None for row in rows):
+        return Recording.clip(video, picked[0].label, group_of(picked))
+    return None
+
+
 def group_of(rows: Sequence[Row]) -> str | None:
     named = [row for row in rows if row.group is not None]
     for row in named:

@@ -4,9 +4,10 @@ import csv
 import html
 import io
 import json
+import os
 import re
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import asdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import asdict, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from xml.etree import ElementTree
@@ -14,14 +15,16 @@ from xml.etree.ElementTree import SubElement
 
 from kinetrace.data.events import Event, Timeline
 from kinetrace.errors import UsageError
+from kinetrace.io.labels.boris import NO_SUBJECT
 from kinetrace.runtime.files import atomic_write
 from kinetrace.runtime.names import distinct_names, readable, to_cell
+from kinetrace.video.sources import Stored
 
 
-def csv_text(rows: Iterable[Sequence[object]]) -> str:
+def csv_text(rows: Iterable[Sequence[object]], separator: str = ",") -> str:
     """CSV in which text stays text."""
     table = io.StringIO()
-    csv.writer(table).writerows(
+    csv.writer(table, delimiter=separator).writerows(
         [to_cell(readable(cell)) if isinstance(cell, str) else cell for cell in row] for row in rows
     )
     return table.getvalue()
@@ -34,12 +37,12 @@ def records_table(records: Sequence[dict[str, object]], columns: Sequence[str]) 
     return text.encode("ascii" if text.isascii() else "utf-8-sig")
 
 
-def _csv(timelines: Sequence[Timeline]) -> bytes:
+def _csv(timelines: Sequence[Timeline], path: Path) -> bytes:
     events = [vars(event) for timeline in timelines for event in timeline.events]
     return records_table(events, ["video", "start", "end", "label", "confidence"])
 
 
-def _json(timelines: Sequence[Timeline]) -> bytes:
+def _json(timelines: Sequence[Timeline], path: Path) -> bytes:
     return json.dumps([asdict(event) for timeline in timelines for event in timeline.events], indent=2).encode()
 
 
@@ -60,7 +63,7 @@ def _one_line(text: str) -> str:
     return re.sub(r"[\x00-\x1f]+", " ", readable(text))
 
 
-def _vtt(timelines: Sequence[Timeline]) -> bytes:
+def _vtt(timelines: Sequence[Timeline], path: Path) -> bytes:
     [timeline] = timelines
     cues = [f"{_timing(event, '.')}\n{html.escape(_one_line(event.label), quote=False)}\n" for event in timeline.events]
     return "\n".join(
@@ -68,7 +71,7 @@ def _vtt(timelines: Sequence[Timeline]) -> bytes:
     ).encode()
 
 
-def _srt(timelines: Sequence[Timeline]) -> bytes:
+def _srt(timelines: Sequence[Timeline], path: Path) -> bytes:
     """SRT has no escapes. An invisible joiner keeps players from taking a label for markup."""
     [timeline] = timelines
     labels = [re.sub(r"<|\{|--(?=>)", "\\g<0>\N{WORD JOINER}", _one_line(event.label)) for event in timeline.events]
@@ -76,7 +79,27 @@ def _srt(timelines: Sequence[Timeline]) -> bytes:
     return "".join(f"{number}\n{_timing(event, ',')}\n{label}\n\n" for number, (event, label) in cues).encode()
 
 
-def _eaf(timelines: Sequence[Timeline]) -> bytes:
+def _media_links(video: Path, document: Path) -> dict[str, str]:
+    """As ELAN writes them: it neither encodes nor decodes percent signs."""
+    links = {"MEDIA_URL": f"file:///{video.absolute().as_posix().removeprefix('/')}"}
+    if video.absolute().anchor == document.absolute().anchor:
+        relative = Path(os.path.relpath(video, document.parent)).as_posix()
+        links["RELATIVE_MEDIA_URL"] = relative if relative.startswith("../") else f"./{relative}"
+    return {name: _one_line(link) for name, link in links.items()}
+
+
+def _boris(timelines: Sequence[Timeline], path: Path) -> bytes:
+    """The columns of BORIS's aggregated events that say what happened, with an observation for each video."""
+    header = ["Observation id", "Observation type", "Source", "Time offset (s)", "Subject", "Behavior", "Behavior type"]
+    rows: list[list[object]] = [[*header, "Start (s)", "Stop (s)", "Duration (s)", "Media file name"]]
+    for video, event in ((timeline.video, event) for timeline in timelines for event in timeline.events):
+        what = [event.subject or NO_SUBJECT, event.label, "STATE" if event.duration else "POINT"]
+        times = [round(time, 3) for time in (event.start, event.end, event.duration)]
+        rows.append([video, "Media file(s)", f"player #1:{video}", 0, *what, *times, video])
+    return csv_text(rows, "\t").encode("utf-8-sig")
+
+
+def _eaf(timelines: Sequence[Timeline], path: Path) -> bytes:
     """One tier for each action, since a tier's annotations cannot overlap."""
     [timeline] = timelines
     schema = {
@@ -85,7 +108,7 @@ def _eaf(timelines: Sequence[Timeline]) -> bytes:
     now = datetime.now(UTC).isoformat(timespec="seconds")
     root = ElementTree.Element("ANNOTATION_DOCUMENT", schema, AUTHOR="kinetrace", DATE=now, FORMAT="3.0", VERSION="3.0")
     header = SubElement(root, "HEADER", MEDIA_FILE="", TIME_UNITS="milliseconds")
-    SubElement(header, "MEDIA_DESCRIPTOR", MEDIA_URL=Path(timeline.video).absolute().as_uri(), MIME_TYPE="video/*")
+    SubElement(header, "MEDIA_DESCRIPTOR", _media_links(Path(timeline.video), path), MIME_TYPE="video/*")
     SubElement(header, "PROPERTY", NAME="lastUsedAnnotationId").text = str(len(timeline.events))
     order = SubElement(root, "TIME_ORDER")
     slots = sorted(
@@ -110,15 +133,18 @@ def _eaf(timelines: Sequence[Timeline]) -> bytes:
     return bytes(ElementTree.tostring(root, "UTF-8", xml_declaration=True))
 
 
-WRITERS: dict[str, Callable[[Sequence[Timeline]], bytes]] = {
+WRITERS: dict[str, Callable[[Sequence[Timeline], Path], bytes]] = {
     ".csv": _csv,
     ".json": _json,
     ".vtt": _vtt,
     ".srt": _srt,
     ".eaf": _eaf,
+    ".tsv": _boris,
 }
 PAGES = (".html", ".htm")  # written by `reports.editor`
 ONE_VIDEO_EACH = {".vtt", ".srt", ".eaf"}
+# These count as a media player does: from the start of the sound, if that comes before the picture.
+ON_PLAYER_CLOCK = {*ONE_VIDEO_EACH, ".tsv"}
 
 
 def files_for(path: Path, videos: Sequence[str]) -> dict[str, Path]:
@@ -137,10 +163,16 @@ def one_file_each(path: Path, videos: Sequence[str]) -> dict[str, Path]:
     return dict(zip(videos, names, strict=True))
 
 
-def write_timelines(files: dict[str, Path], timelines: Sequence[Timeline]) -> None:
+def write_timelines(files: dict[str, Path], timelines: Sequence[Timeline], sources: Mapping[str, Stored]) -> None:
+    """`files` and `sources` are by the videos' names. A video that is not in `sources` has no delay."""
     by_file: dict[Path, list[Timeline]] = {}
     for timeline in timelines:
-        by_file.setdefault(files[timeline.video], []).append(timeline)
+        path = files[timeline.video]
+        if path.suffix.lower() in ON_PLAYER_CLOCK and timeline.video in sources:
+            delay = sources[timeline.video].picture_delay()
+            events = [replace(each, start=each.start + delay, end=each.end + delay) for each in timeline.events]
+            timeline = replace(timeline, events=events)
+        by_file.setdefault(path, []).append(timeline)
     for path, own in by_file.items():
         with atomic_write(path) as file:
-            file.write(WRITERS[path.suffix.lower()](own))
+            file.write(WRITERS[path.suffix.lower()](own, path))

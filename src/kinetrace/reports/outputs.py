@@ -73,7 +73,7 @@ class Outputs:
 
             save_editor(self._page, found, self._classes, workers)
         elif self._files:
-            export.write_timelines(self._files, timelines)
+            export.write_timelines(self._files, timelines, self._sources)
         if self._summary:
             tallies = [vars(tally) for each in timelines for tally in summarize(each, self._classes, bin_seconds)]
             with atomic_write(self._summary) as file:

@@ -71,7 +71,8 @@ def _timing(recordings: Sequence[Recording], ethogram: Ethogram, action: int, st
     limits = [_shortest(durations), gap, min(MAX_SWITCH_COST, SWITCH_COST_PER_STEP * float(quick) / step_seconds)]
     if any(recording.is_clip and recording.label == label for recording in recordings):
         limits = list(map(min, limits, [CLIP_TIMING.shortest_event, CLIP_TIMING.shortest_gap, CLIP_TIMING.switch_cost]))
-    timing = Timing(action in ethogram.instants, *(round(float(value), 3) for value in limits))
+    shortest_event, shortest_gap, switch_cost = (round(float(value), 3) for value in limits)
+    timing = Timing(action in ethogram.instants, shortest_event, shortest_gap, switch_cost)
     if action not in ethogram.repeating:
         return timing
     touching_share = sum(gap < TOUCHING_GAP_SECONDS for gap in gaps) / len(durations)

@@ -1,13 +1,15 @@
-"""ELAN's .eaf documents and its tab-separated export."""
+"""ELAN's .eaf documents and its tab-separated exports."""
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from urllib.parse import unquote
 from xml.etree import ElementTree
 
 from kinetrace.errors import DataError
-from kinetrace.io.labels.rows import Row, names_after, seconds
+from kinetrace.io.labels.rows import Lines, Row, names_after, seconds
+from kinetrace.io.labels.tables import Table
 
 Times = dict[str | None, float]
 
@@ -22,7 +24,8 @@ def eaf_rows(path: Path) -> Iterator[Row]:
 
 def _rows(path: Path, root: ElementTree.Element) -> Iterator[Row]:
     media = [link for link in root.iter("MEDIA_DESCRIPTOR") if not link.get("MIME_TYPE", "").startswith("audio")]
-    links = [unquote(media[0].get(key, "")) for key in ("MEDIA_URL", "RELATIVE_MEDIA_URL")] if media else []
+    links = [media[0].get(key, "") for key in ("MEDIA_URL", "RELATIVE_MEDIA_URL")] if media else []
+    videos = (*filter(None, [*links, *map(unquote, links)]), *names_after(path.stem))  # Other writers encode them.
     origin = float(media[0].get("TIME_ORIGIN", 0)) if media else 0
     times = _slot_times(root)
     spans = {
@@ -30,16 +33,34 @@ def _rows(path: Path, root: ElementTree.Element) -> Iterator[Row]:
         for each in root.iter("ALIGNABLE_ANNOTATION")
     }
     parents = {each.get("ANNOTATION_ID"): each.get("ANNOTATION_REF") for each in root.iter("REF_ANNOTATION")}
-    for tier in root.iter("TIER"):
-        tags = tuple(filter(None, (tier.get("TIER_ID"), tier.get("PARTICIPANT"))))
-        for annotation in tier.iterfind("ANNOTATION/*"):
-            if label := (annotation.findtext("ANNOTATION_VALUE") or "").strip():
-                name = timed = annotation.get("ANNOTATION_ID")
-                for _ in root.iterfind("TIER"):  # A reference has the times of the annotation that it leads to.
-                    timed = parents.get(timed, timed)
-                start, end = ((time + origin) / 1000 for time in spans[timed])
-                videos = (*filter(None, links), *names_after(path.stem))
-                yield Row(str(path), f"annotation {name}", videos, label, start, end, tags, guessed=not any(links))
+    tiers = list(root.iter("TIER"))
+    for tier in tiers:
+        own, participant = tier.get("TIER_ID", ""), tier.get("PARTICIPANT")
+        values = {
+            each.get("ANNOTATION_ID"): (each.findtext("ANNOTATION_VALUE") or "").strip()
+            for each in tier.iterfind("ANNOTATION/*")
+        }
+        blank = _blank_label(own, set(values.values()), any(each.get("PARENT_REF") == own for each in tiers))
+        for name, value in values.items():
+            if not value and blank is None:
+                continue
+            timed = name
+            for _ in tiers:  # A reference has the times of the annotation that it leads to.
+                timed = parents.get(timed, timed)
+            start, end = ((time + origin) / 1000 for time in spans[timed])
+            tags, label = tuple(filter(None, (own, participant))), value or blank or ""
+            row = Row(str(path), f"annotation {name}", videos, label, start, end, tags, guessed=not any(links))
+            yield replace(row, subject=participant or None, clock="player", unit="ms")
+
+
+def _blank_label(tier: str, values: set[str], is_parent: bool) -> str | None:
+    """What an annotation with no value means: the action that its tier is named after, or else an unknown one.
+
+    It is None on a tier that only divides time for its children.
+    """
+    if is_parent:
+        return None
+    return tier if {value.casefold() for value in values} <= {"", tier.casefold()} and tier != "default" else ""
 
 
 def _slot_times(root: ElementTree.Element) -> Times:
@@ -63,20 +84,65 @@ def _slot_times(root: ElementTree.Element) -> Times:
     return times
 
 
-def is_tab_export(lines: list[tuple[int, str]]) -> bool:
-    return all(re.fullmatch(r"[^\t]+\t[^\t]*(\t[\d:.]+){2,}\t[^\t]*", line) for _, line in lines)
+def _fields(line: str) -> tuple[list[str], list[str], str, str]:
+    """The tier and any participant; the times; the value; and the document, in an export of several."""
+    cells, document = line.split("\t"), ""
+    while len(cells) > 1 and cells[-1].lower().endswith(".eaf"):
+        document = max(document, cells.pop(), key=len)
+    names = 1 if len(cells) == 4 or (len(cells) > 1 and re.fullmatch(r"\d+[:.][\d:.]+", cells[1])) else 2
+    return cells[:names], cells[names:-1], cells[-1].strip(), document
 
 
-def tab_export_rows(path: Path, lines: list[tuple[int, str]]) -> Iterator[Row]:
-    """Tier, participant, begin, end, perhaps the duration, value. Each time can stand in several formats."""
+def is_tab_export(lines: Lines) -> bool:
+    return all(
+        len(times) > 1 and all(re.fullmatch(r"[\d:.]+", each) for each in times)
+        for _, line in lines
+        for times in [_fields(line)[1]]
+    )
+
+
+def _kind(time: str) -> tuple[int, bool]:
+    return time.count(":"), "." in time
+
+
+def tab_export_rows(path: Path, lines: Lines) -> Iterator[Row]:
+    """The begin, the end and perhaps the duration each stand in the same one to four formats."""
+    values: dict[str, set[str]] = {}
+    for _, line in lines:
+        names, _, value, _ = _fields(line)
+        values.setdefault(names[0], set()).add(value)
     for number, line in lines:
-        tier, participant, *times, label = line.split("\t")
-        formats = max(1, len(times) // (3 if len(times) % 3 == 0 else 2))
-        start, end = (
-            seconds(time, f"{path}, line {number}", 1e-3 if time.isdigit() else 1) for time in times[::formats][:2]
+        (names, times, value, document), where = _fields(line), f"{path}, line {number}"
+        if len(times) < (formats := len(set(map(_kind, times)))) * 2 or not times:
+            raise DataError(f"{where}: it needs a begin and an end time. Export them both.")
+        start, end = (seconds(time, where, 1e-3 if time.isdigit() else 1) for time in times[::formats][:2])
+        videos = (document[: -len(".eaf")],) if document else names_after(path.stem)
+        label = value or _blank_label(names[0], values[names[0]], False) or ""
+        row = Row(
+            str(path), f"line {number}", videos, label, start, end, tuple(filter(None, names)), guessed=not document
         )
-        if label.strip():
-            tags = tuple(filter(None, (tier, participant)))
-            yield Row(
-                str(path), f"line {number}", names_after(path.stem), label.strip(), start, end, tags, guessed=True
+        yield replace(
+            row, subject="".join(names[1:]) or None, clock="player", unit="ms" if times[0].isdigit() else "seconds"
+        )
+
+
+def has_tier_columns(table: Table) -> bool:
+    return any(heading.startswith("Begin Time - ") for heading in table.header)
+
+
+def tier_column_rows(table: Table) -> Iterator[Row]:
+    """The export with a column for each tier, or with headings over the columns of the plain one."""
+    if not {"start", "end"} <= set(table.columns):
+        raise DataError(f"{table.path}: it needs a begin and an end time. Export them both.")
+    others = ("Begin Time", "End Time", "Duration", "File")
+    tiers = [at for at, heading in enumerate(table.header) if not heading.startswith(others)]
+    if "label" in table.columns and ("tier" in table.columns or "label" in table.reading.columns):
+        tiers = [table.columns["label"]]
+    for record in table.records:
+        start, end = record.required_time("start"), record.required_time("end")
+        for column in (at for at in tiers if record.cells[at]):
+            row = record.row(start, end, record.cells[column])
+            videos = tuple(name.removesuffix(".eaf") for name in row.videos)
+            yield replace(
+                row, videos=videos, tags=row.tags if record["tier"] else (table.header[column],), clock="player"
             )

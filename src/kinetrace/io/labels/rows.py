@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from typing import Literal
 
 from kinetrace.errors import DataError
 
@@ -9,6 +10,10 @@ from kinetrace.errors import DataError
 WATCHED, IGNORED = "watched", "ignore"
 # The review page writes this in the column "origin". Such rows replace other labels where they apply.
 REVIEW_MARK = "kinetrace review"
+
+# What a row's times count: seconds from the first frame; seconds as a media player shows them, from the start of the
+# sound if that comes first; or frames from 0, with the end excluded.
+Clock = Literal["picture", "player", "frames"]
 
 # The lines of a text file that are not empty, with their numbers.
 Lines = list[tuple[int, str]]
@@ -36,6 +41,7 @@ class Row:
 
     `videos` are names that its video may have, the likeliest first. Where the format names no video they are
     `guessed` from the label file's own name. `tags` are the subject and the tier. A `review` corrects other labels.
+    `format` and `unit` say how the file was taken.
     """
 
     file: str
@@ -50,6 +56,9 @@ class Row:
     playlist: Playlist | None = None
     subject: str | None = None
     review: bool = False
+    clock: Clock = "picture"
+    format: str = ""
+    unit: str = "seconds"
 
 
 def names_after(stem: str) -> tuple[str, ...]:
@@ -75,6 +84,10 @@ def seconds(text: str, where: str, unit: float = 1.0) -> float:
         if compact and (units := _UNITS.fullmatch(compact)):
             return sum(_number(part) * size for part, size in zip(units.groups(), (3600, 60, 1, 0.001), strict=True))
     raise DataError(f"{where}: '{text[:60]}' is not a time. Write seconds from the start, such as 62.5 or 1:02.5.")
+
+
+def signed_seconds(text: str, where: str, unit: float = 1.0) -> float:
+    return seconds(text.removeprefix("-"), where, unit) * (-1 if text.startswith("-") else 1)
 
 
 def _number(text: str | None) -> float:

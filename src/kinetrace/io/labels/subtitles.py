@@ -25,4 +25,4 @@ def subtitle_rows(path: Path, text: str) -> Iterator[Row]:
             label = html.unescape(label) if is_vtt else re.sub(r"\{\\[^{}]*\}", "", label)
             label = label.replace("\N{WORD JOINER}", "").strip()
             if label:
-                yield Row(str(path), f"line {number}", videos, label, *times, guessed=not named)
+                yield Row(str(path), f"line {number}", videos, label, *times, guessed=not named, clock="player")
