@@ -22,6 +22,12 @@ FILES = {
     "solomon.pen.csv": lines(
         "Time;Default", (f"{at / 25:.2f};{label}".replace(".", ",") for at, label in enumerate(FRAMES))
     ),
+    "titled.csv": lines(
+        "Study 4,,,,",
+        " ",
+        "video,time,dig,hop,note",
+        (f"{['pen', 'PEN'][at % 2]},{at / 25},{a},{b},ok" for at, (a, b) in enumerate(FLAGS)),
+    ),
     "from-one.csv": lines(
         "video,frame,behaviour", (f"pen,{at},{label or 'none'}" for at, label in enumerate(FRAMES, 1))
     ),

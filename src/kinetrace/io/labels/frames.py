@@ -62,18 +62,20 @@ def mstcn_rows(path: Path, lines: Lines) -> Iterator[Row]:
 def _by_sequence(table: Table) -> Iterable[list[Record]]:
     found: dict[tuple[str, ...], list[Record]] = {}
     for record in table.records:
-        found.setdefault((record["video"], record["subject"], record["tier"]), []).append(record)
+        found.setdefault(record.whose, []).append(record)
     return found.values()
 
 
 def _flag_columns(table: Table) -> list[int]:
-    """The last columns, as far as they hold only flags. Before them may stand a tracker's measurements."""
-    columns = []
-    for column in reversed([at for at in table.spare_columns if table.header[at]]):
-        if not {cell.lower() for cell in set(table.values(column))} <= set(FLAGS):
-            break
-        columns.append(column)
-    return columns[::-1] if any(table.values(column) for column in columns) else []
+    """The columns that hold only flags. Those among a tracker's measurements are features, if others follow them."""
+    cells = {at: {cell.lower() for cell in set(table.values(at))} for at in table.spare_columns if table.header[at]}
+    flags = [at for at, own in cells.items() if own and own <= set(FLAGS)]
+    measured = max((at for at, own in cells.items() if at not in flags and own and not _is_text(own)), default=-1)
+    return [at for at in flags if at > measured] or flags
+
+
+def _is_text(cells: Iterable[str]) -> bool:
+    return any(re.search(r"[^\W\deE]", cell) for cell in cells)
 
 
 def is_per_frame(table: Table) -> bool:
@@ -112,17 +114,15 @@ def _edges(table: Table, records: list[Record]) -> tuple[Doubles, Doubles]:
 
 
 def per_frame_rows(table: Table) -> Iterator[Row]:
-    flags = [] if "label" in table.columns else _flag_columns(table)
+    all_flags = _flag_columns(table)
+    flags = [] if "label" in table.columns else all_flags
     texts = [
-        column
-        for column in table.spare_columns
-        if table.header[column] and any(re.search(r"[^\W\de]", cell) for cell in set(table.values(column)))
-        if column not in flags
+        at for at in table.spare_columns if table.header[at] and at not in all_flags and _is_text(set(table.values(at)))
     ]
     labels = [table.columns["label"]] if "label" in table.columns else [] if flags else texts
     if not flags and not labels:
         raise unknown_table(table, "labels", "label")
-    if unread := [column for column in texts if column not in labels]:
+    if unread := [column for column in [*texts, *all_flags] if column not in [*labels, *flags]]:
         message = (
             f"the columns {table.listed(unread)} are not read. For one of them, give --label-column label=HEADING."
         )

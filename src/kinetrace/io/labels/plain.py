@@ -13,6 +13,7 @@ from kinetrace.io.labels.reading import NotLabelsError
 from kinetrace.io.labels.rows import IGNORED, WATCHED, Row, seconds
 from kinetrace.io.labels.tables import Record, Table
 from kinetrace.runtime.arrays import Doubles
+from kinetrace.runtime.names import readable
 
 STATUS_OF = dict.fromkeys(("start", "begin", "on", "onset"), "start")
 STATUS_OF |= dict.fromkeys(("stop", "end", "off", "offset"), "stop") | {"point": "point", "instant": "point"}
@@ -64,7 +65,7 @@ def start_stop_rows(table: Table) -> Iterator[Row]:
     require_labels(table)
 
     def whose(record: Record) -> Hashable:
-        return record["video"], record["subject"], record["tier"], record["label"].casefold()
+        return *record.whose, readable(record["label"]).casefold()
 
     return (record.row(start, end) for record, start, end in paired(table.records, role, whose, "Add the row."))
 

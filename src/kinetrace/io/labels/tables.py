@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice, zip_longest
+from itertools import islice, pairwise, zip_longest
 from pathlib import Path
 
 from kinetrace.errors import DataError
@@ -14,7 +14,7 @@ from kinetrace.io.labels.headings import TIME_ROLES, columns_by_role, is_datavyu
 from kinetrace.io.labels.reading import Reading
 from kinetrace.io.labels.rows import REVIEW_MARK, Row, names_after, signed_seconds
 from kinetrace.io.labels.workbooks import ClockCell, Grid
-from kinetrace.runtime.names import from_cell
+from kinetrace.runtime.names import from_cell, readable
 
 HEADER_SEARCH_ROWS = 200
 SECONDS_IN = {"seconds": 1, "ms": 1e-3, "minutes": 60, "mm.ss": 1, "frames": 1}
@@ -39,6 +39,11 @@ class Record:
     def where(self) -> str:
         return f"{self.table.path}, {self.place}"
 
+    @property
+    def whose(self) -> tuple[str, ...]:
+        """The video, the subject and the tier, in one spelling."""
+        return tuple(readable(self[role]).casefold() for role in ("video", "subject", "tier"))
+
     def __getitem__(self, role: str) -> str:
         return self.cells[self.table.columns[role]] if role in self.table.columns else ""
 
@@ -49,8 +54,10 @@ class Record:
         table, unit = self.table, self.table.units[role]
         if unit == "mm.ss" and (parts := re.fullmatch(r"(\d+)(?:[.,](\d\d?))?", text)):
             text = f"{parts[1]}:{(parts[2] or '').ljust(2, '0')}"  # A spreadsheet drops the zero of 0.10.
-        if "," in text and table.has_decimal_points and re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
-            raise DataError(f"{self.where}: '{text}' could be seconds or thousands. Write it without the comma.")
+        if (grouped := re.fullmatch(r"[1-9]\d{0,2}([.,])\d{3}", text)) and table.decimal_marks - {grouped[1]}:
+            raise DataError(
+                f"{self.where}: '{text}' could be seconds or thousands. Use one decimal mark, and no other."
+            )
         if unit == "frames" and ":" in text:
             raise DataError(f"{self.where}: '{text}' is no frame number. State the unit with --label-unit.")
         value = signed_seconds(text, self.where, SECONDS_IN[unit])
@@ -149,8 +156,10 @@ class Table:
         return [record[role] for record in self.records for role in ("start", "end", "time") if record[role]]
 
     @cached_property
-    def has_decimal_points(self) -> bool:
-        return any(re.fullmatch(r"[\d,]+\.\d+", cell) for cell in self._time_cells)
+    def decimal_marks(self) -> set[str]:
+        """Those that cannot be marks between thousands."""
+        found = (re.fullmatch(r"(?:\d+|[\d.,]+(?<=[.,]\d{3}))([.,])\d+", cell) for cell in self._time_cells)
+        return {match[1] for match in found if match and not re.fullmatch(r"[1-9]\d{0,2}(?:[.,]\d{3})", match[0])}
 
     @cached_property
     def minutes_taken_for_hours(self) -> bool:
@@ -197,11 +206,25 @@ def header_in(grid: Grid, reading: Reading) -> int | None:
             continue
         if ("label" in roles and roles & {"video", "start", "time"}) or roles >= {"start", "end"} or is_datavyu(cells):
             return number
-    if len(top) > 2 and len({len(cells) for cells in top if cells}) == 1 and not any(map(_is_number, top[0])):
-        # A row a frame: a column of times or frames, a lone one of labels, or flags.
-        roles, last = set(columns_by_role(top[0])), {cells[-1].lower() for cells in top[1:] if cells}
-        if (len(top[0]) > 1 and "time" in roles) or roles == {"label"} or last <= {*FLAGS, ""}:
-            return 0
+    filled = [(number, cells) for number, cells in enumerate(top) if any(cells)]
+    if (
+        len(filled) > 2
+        and {len(cells) for _, cells in filled} == {1}
+        and set(columns_by_role(filled[0][1])) == {"label"}
+    ):
+        return filled[0][0]
+    # A row a frame: the headings stand above the first numbers, and there is a column of times, or there are flags.
+    for (number, cells), (_, below) in pairwise(filled):
+        if len(below) > 1 and any(map(_is_number, below)) and not any(map(_is_number, cells)):
+            flags = {row[-1].lower() for _, row in filled[-8:]} <= {*FLAGS, ""} and any(
+                row[-1] for _, row in filled[-8:]
+            )
+            if (
+                sum(map(bool, cells)) > 1 - flags
+                and ("time" in columns_by_role(cells) or flags)
+                and len(cells) >= len(below)
+            ):
+                return number
     return None
 
 
