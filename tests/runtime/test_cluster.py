@@ -94,3 +94,17 @@ def test_a_scheduler_that_does_not_answer_is_named(command, model_path, clips, m
         unused.bind(("127.0.0.1", 0))
         result = command("predict", model_path, clips, "--scheduler", f"tcp://127.0.0.1:{unused.getsockname()[1]}")
     assert (result.exit_code, "no Dask scheduler answers" in result.stderr) == (1, True)
+
+
+def test_losing_the_last_worker_ends_the_run(cluster, clips, monkeypatch):
+    """It leaves the cluster empty, so it comes last."""
+    monkeypatch.setattr(clustering, "REFILL_SECONDS", 0.1)
+    monkeypatch.setattr(clustering, "POLL_SECONDS", 0.1)
+
+    def progress(stage, done, total):
+        if stage == "Extracting features" and done == 1:
+            for worker in cluster[1]:
+                worker.kill()
+
+    with pytest.raises(kinetrace.KinetraceError, match="lost its last worker"):
+        kinetrace.train(clips, size=96, scheduler=cluster[0], progress=progress, cache=False)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import typer
 
 from kinetrace.errors import KinetraceError, UsageError
+from kinetrace.runtime.faults import explanation
 
 if TYPE_CHECKING:
     from rich.progress import Progress, TaskID
@@ -113,10 +114,10 @@ def reporting() -> Iterator[Reporter]:
         status = 2 if isinstance(error, UsageError) else 1
     except BrokenPipeError:
         raise  # Typer ends quietly when the reader of the output has gone.
-    except OSError as error:
-        log.error("%s: %s.", error.filename or "The system refused", error.strerror)
-    except MemoryError:
-        log.error("Out of memory. Use fewer --jobs or a smaller --size.")
+    except Exception as error:
+        if (message := explanation(error)) is None:
+            raise
+        log.error("%s", message)
     except KeyboardInterrupt:
         status = 130
     finally:

@@ -3,6 +3,7 @@
 import io
 import logging
 import pickle
+import time
 import warnings
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -30,6 +31,8 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 CONNECT_SECONDS = 10
+# Dask restarts a worker that has died, so an empty cluster is given some time to refill.
+REFILL_SECONDS, POLL_SECONDS = 30.0, 1.0
 # A task costs milliseconds of bookkeeping, so items travel together, fewer and fewer towards the end.
 LARGEST_BATCH, BATCHES_AHEAD = 24, 4
 
@@ -66,6 +69,7 @@ class Cluster:
     """Tasks are pure, so the scheduler can run those of a lost worker again anywhere."""
 
     def __init__(self, address: str) -> None:
+        self._had_workers = False
         try:
             self._client = cast(Any, distributed.Client)(address, timeout=CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError, RuntimeError, TypeError, AssertionError) as error:
@@ -79,10 +83,29 @@ class Cluster:
         self._client.close()
 
     def _threads(self) -> int:
-        if not self._client.nthreads():
+        """Of all the workers. The first worker may be long in coming, as from a batch queue; a lost one may not."""
+        if not self._had_workers and not self._client.nthreads():
             log.warning("The scheduler has no workers yet. Waiting for one.")
             self._client.wait_for_workers(1)
-        return max(1, sum(self._client.nthreads().values()))
+        self._had_workers, deadline = True, time.monotonic() + REFILL_SECONDS
+        while not (threads := self._client.nthreads()):
+            if time.monotonic() > deadline:
+                raise ClusterError(
+                    f"The scheduler lost its last worker, and none came within {REFILL_SECONDS:g} s. "
+                    "Check the workers' logs and their limits of memory and time, then run the command again."
+                )
+            time.sleep(POLL_SECONDS)
+        return max(1, sum(threads.values()))
+
+    def _result(self, future: Any) -> bytes:
+        """Dask itself would wait for ever once no worker is left."""
+        patience = POLL_SECONDS
+        while future.status != "error":  # The task's own error could be a TimeoutError too.
+            with suppress(TimeoutError):
+                return cast(bytes, future.result(patience))
+            self._threads()
+            patience = 2 * patience if future.done() else POLL_SECONDS  # A transfer that is cut short starts again.
+        return cast(bytes, future.result())
 
     def results(
         self, task: Callable[[Item], Result], items: Sequence[Item], homes: Sequence[str | None]
@@ -105,7 +128,7 @@ class Cluster:
                         self._client.submit(_run_batch, *shared, batch, pure=False, priority=-first, **place)
                     )
                     first = stop
-                results = running.popleft().result()
+                results = self._result(running.popleft())
             yield from pickle.loads(results)
 
 

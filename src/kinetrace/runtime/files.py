@@ -6,6 +6,7 @@ import math
 import os
 import secrets
 import stat
+import sys
 import tempfile
 import threading
 import weakref
@@ -27,24 +28,73 @@ def check_writable(path: Path) -> None:
     """Fail before the work rather than after it. Missing folders are fine: they will be made."""
     if path.is_dir():
         raise OutputError(f"{path}: this is a folder. Give a file name.")
-    folder = next(parent for parent in path.absolute().parents if parent.exists())
-    if not folder.is_dir() or not os.access(folder, os.W_OK):
-        raise OutputError(f"{path}: cannot write in {folder}. Choose another place.")
+    folder = next(filter(os.path.exists, path.absolute().parents), None)
+    if folder is None:
+        raise OutputError(f"{path}: its drive or network share is not there. Connect it, or choose another place.")
+    try:  # Only trying tells: `os.access` knows neither Windows' permissions nor a file server's.
+        (trial := _partial_in(folder)).touch(exist_ok=False)
+        trial.unlink()
+    except OSError as error:
+        raise OutputError(f"{path}: cannot write in {folder} ({error.strerror}). Choose another place.") from error
+    if path.is_file():
+        _check_replaceable(path)
+
+
+def _check_replaceable(path: Path) -> None:
+    """Windows and its file servers keep a file in place while a program such as Excel has it open."""
+    try:
+        if sys.platform == "win32" or os.access(path, os.W_OK):  # Elsewhere a read-only file can be replaced.
+            os.close(os.open(path, os.O_WRONLY))
+        if sys.platform == "win32":  # A program may let others write to its file, yet not move it.
+            path.rename(path)
+    except FileNotFoundError:
+        pass
+    except OSError as error:
+        raise OutputError(
+            f"{path}: it is open in another program, or protected. Close it there, or choose another name."
+        ) from error
+
+
+def _partial_in(folder: Path) -> Path:
+    return folder / f".kinetrace-{secrets.token_hex(6)}.part"
+
+
+def _open_like(earlier: Path, name: str, flags: int) -> int:
+    """Create a file with the group and the mode of an `earlier` one, if there is one."""
+    try:
+        status = earlier.stat()
+    except FileNotFoundError:
+        return os.open(name, flags, 0o666)
+    handle = os.open(name, flags, 0o600)
+    if sys.platform != "win32":
+        mode = status.st_mode & 0o777
+        for owner, group in ((-1, status.st_gid), (status.st_uid, -1)):
+            with suppress(OSError):  # Only root may give a file away.
+                os.fchown(handle, owner, group)
+        if os.fstat(handle).st_gid != status.st_gid:  # Another group gets no more than everybody had.
+            mode &= 0o707 | mode << 3 & 0o070
+        with suppress(OSError):  # Memory cards and some network disks have no modes.
+            os.fchmod(handle, mode)
+    return handle
 
 
 @contextmanager
 def atomic_write(path: Path) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` only once it is complete and on disk."""
+    """A file that takes the place of `path` only once it is complete and on disk, and keeps its permissions."""
     check_writable(path)
     target = path.resolve()
-    partial = target.with_name(f".kinetrace-{secrets.token_hex(6)}.part")
+    partial = _partial_in(target.parent)
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        with partial.open("xb") as file:
+        with open(partial, "xb", opener=lambda name, flags: _open_like(target, name, flags)) as file:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(target)
+        try:
+            partial.replace(target)
+        except PermissionError:
+            _check_replaceable(path)  # It may have been opened since the work began.
+            raise
     except OSError as error:
         raise OutputError(
             f"{path}: cannot write it ({error.strerror}). Free some space or choose another place."

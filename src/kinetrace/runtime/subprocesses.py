@@ -66,6 +66,14 @@ class _Child:
             self._silence = None
         return answer
 
+    def cause_of_death(self) -> str:
+        if self.stalled:
+            return f"the decoder hung for {STALL_SECONDS:g} s on it. Copy or export it again."
+        with suppress(subprocess.TimeoutExpired):
+            if sys.platform != "win32" and self.process.wait(1) == -signal.SIGKILL:
+                return "the system killed its decoder, most likely for lack of memory. Use fewer --jobs."
+        return "the decoder crashed on it. Copy or export it again."
+
     def release(self, sound: bool, asked: bool) -> None:
         """Keep it for the next file, if it is `sound`. An answer that was `asked` for must be taken first."""
         with suppress(EOFError, OSError, pickle.UnpicklingError):
@@ -132,8 +140,7 @@ def stream_from_subprocess(
                     child.tell(True)
     except (EOFError, OSError, pickle.UnpicklingError):
         check_cancelled()
-        problem = f"hung for {STALL_SECONDS:g} s" if child.stalled else "crashed"
-        raise VideoError(f"{name}: the decoder {problem} on it. Copy or export it again.") from None
+        raise VideoError(f"{name}: {child.cause_of_death()}") from None
     finally:
         child.release(sound, asked)
 
@@ -191,6 +198,8 @@ def _batch(items: Generator[Any, None, None]) -> tuple[list[Any], bool, Exceptio
                 return batch, True, None
     except KinetraceError as error:
         return batch, False, error
+    except MemoryError:
+        return batch, False, "its decoder ran out of memory. Use fewer --jobs, or export it smaller."
     except Exception as error:  # Whatever a strange file makes the decoder raise costs only that file.
         return batch, False, f"it cannot be decoded ({type(error).__name__}: {error}). Copy or export it again."
     return batch, False, None
