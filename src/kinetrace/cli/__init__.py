@@ -10,6 +10,7 @@ import typer
 
 from kinetrace import __version__
 from kinetrace.cli import cache, check, demo, detect, evaluate, extract, info, labels, predict, train, watch
+from kinetrace.cli.repeats import RefusingRepeats
 
 app = typer.Typer(
     help="Learn actions from your own videos and recognise them. Start with 'kinetrace demo'.",
@@ -32,7 +33,7 @@ for command in (
     cache.cache,
 ):
     takes_more = command in (check.check, train.train, evaluate.evaluate, watch.watch)
-    app.command(context_settings={"allow_extra_args": takes_more})(command)
+    app.command(cls=RefusingRepeats, context_settings={"allow_extra_args": takes_more})(command)
 
 
 def _show_version(wanted: bool) -> None:
