@@ -11,9 +11,10 @@ from kinetrace.data.events import Event, Timeline
 from kinetrace.reports.drawing import PALETTE, badge, draw_paths, paste
 from kinetrace.reports.explanation import Credited, Explainer
 from kinetrace.runtime.arrays import Bytes
-from kinetrace.runtime.subprocesses import stream_from_subprocess
+from kinetrace.runtime.subprocesses import run_in_subprocess, stream_from_subprocess
 from kinetrace.runtime.threads import check_cancelled, prefetch
 from kinetrace.video.colour import Still, stills
+from kinetrace.video.colour_tags import tags_of
 from kinetrace.video.pictures import picture_of
 from kinetrace.video.sources import Source
 from kinetrace.video.writer import video_writer, with_rate
@@ -74,10 +75,11 @@ def render(path: Path, source: Source, timeline: Timeline, classes: list[str], e
     labels, credited = _Labels(timeline), iter(list[Credited]())
     if explainer is not None:
         credited = explainer.credited(source, lambda time: [classes.index(each.label) for each in labels.at(time)])
+    tags = run_in_subprocess(source.name, tags_of, source)
     trails = _Trails(early := prefetch(credited, STEPS_AHEAD))
 
     def drawn(still: Still) -> Bytes:
-        picture, height = still.pixels, max(14, min(still.pixels.shape[:2]) // 12)
+        picture, height = tags.in_ordinary_range(still.pixels), max(14, min(still.pixels.shape[:2]) // 12)
         if explainer is not None:
             trails.draw(picture, still.time, picture.shape[1] / still.source_size[0])
             legend = np.hstack(
@@ -96,7 +98,7 @@ def render(path: Path, source: Source, timeline: Timeline, classes: list[str], e
 
     with closing(early), closing(stream_from_subprocess(source.name, stills, source, LARGEST)) as frames:
         timed, rate = with_rate(frames)
-        with video_writer(path, rate, hasty=True) as write:
+        with video_writer(path, rate, hasty=True, tags=tags) as write:
             for still in timed:
                 check_cancelled()
                 write(picture_of(drawn(still), still.time))

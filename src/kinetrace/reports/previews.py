@@ -13,7 +13,7 @@ from kinetrace.runtime.arrays import Bytes
 from kinetrace.runtime.cache import Cache, code_stamp, key_of
 from kinetrace.runtime.subprocesses import run_in_subprocess
 from kinetrace.runtime.workers import Workers
-from kinetrace.video.colour import pictures_at
+from kinetrace.video.colour_tags import ordinary_pictures_at
 from kinetrace.video.files import VideoFile
 from kinetrace.video.sources import Stored, identity
 
@@ -39,9 +39,8 @@ def _previews_of(cache: Cache, task: tuple[Stored, list[float]]) -> list[str]:
         times = [[start + SECONDS * frame / FRAMES for frame in range(FRAMES)] for start in starts]
         rising = sorted({time for own in times for time in own})
         source = replace(video, fast_decode=True) if isinstance(video, VideoFile) else video
-        found = dict(
-            zip(rising, run_in_subprocess(video.name, pictures_at, source, rising, (WIDTH, HEIGHT)), strict=False)
-        )
+        pictures = run_in_subprocess(video.name, ordinary_pictures_at, source, rising, (WIDTH, HEIGHT))
+        found = dict(zip(rising, pictures, strict=False))
         return [_strip([found[time] for time in own]) if found else "" for own in times]
 
     content = identity(video) if cache.place else None
