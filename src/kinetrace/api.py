@@ -7,8 +7,8 @@ from typing import Unpack, cast
 
 from kinetrace.data.dataset import Dataset
 from kinetrace.data.events import Event
-from kinetrace.data.folders import clips_by_folder
-from kinetrace.data.groups import GroupsFrom, grouped
+from kinetrace.data.given import Videos, as_paths, is_several, one_source, sources_of, videos_at
+from kinetrace.data.groups import GroupsFrom
 from kinetrace.embedding.analysis import Part
 from kinetrace.errors import KinetraceError, UsageError, only, successes, unless_failed
 from kinetrace.evaluation.checkup import Checkup, check_dataset
@@ -17,33 +17,33 @@ from kinetrace.evaluation.protocols import Request, Variant, plan_for
 from kinetrace.evaluation.scores import ClipScores
 from kinetrace.evaluation.splits import Folds
 from kinetrace.evaluation.timelines import INSTANT_TOLERANCE, TimelineScores
-from kinetrace.io.annotations import load_annotations
 from kinetrace.io.descriptor_arrays import Features, extracted
+from kinetrace.io.examples import Data, Examples, PerVideo, names_actions
 from kinetrace.io.label_files import Files, Labels
 from kinetrace.model import Model
 from kinetrace.options import FeatureSettings, Options, Settings
-from kinetrace.problems import Problem, ReportProblem, log_problem
+from kinetrace.problems import Problem, log_problem
 from kinetrace.reports.outputs import Outputs
 from kinetrace.runtime.cache import CacheChoice
 from kinetrace.runtime.files import check_outputs
 from kinetrace.runtime.workers import Progress, Workers, open_workers
 from kinetrace.timeline.segmenter import Threshold
 from kinetrace.training.trainer import Trainer
-from kinetrace.video.sources import Video, as_source, is_numbered_image, stored_at
+from kinetrace.video.sources import Video, is_numbered_image, stored_at
 
 PathLike = str | os.PathLike[str]
 LabelFiles = Labels | PathLike | Sequence[PathLike] | None
 
 
 def train(
-    data: PathLike,
+    data: Data,
     *,
-    labels: LabelFiles = None,
+    labels: LabelFiles | PerVideo = None,
     corrections: Files | None = None,
     background: str | Sequence[str] = (),
     from_model: Model | PathLike | None = None,
     method: str | None = None,
-    groups: str | None = None,
+    groups: str | PerVideo | None = None,
     groups_from: GroupsFrom = "name",
     frame_rate: float | None = None,
     seed: int = 0,
@@ -56,18 +56,20 @@ def train(
 ) -> Model:
     """Learn the actions in `data`: a folder with one sub-folder of clips per action, or videos with `labels`.
 
+    `data` may also be a list of paths. Without `labels`, each is a clip of the action that its folder is named after.
     A video that cannot be read, or a label that fits none, is logged as an error on the logger "kinetrace"
     and left out.
 
     Args:
         labels: A label file, a folder or list of them, or `Labels`, which can also pick a subject or tier.
+            With a list of videos, also a list with the label of each.
         corrections: Label files that replace the other labels, or the folders' names, in the spans that they cover.
         background: Classes that `predict` can answer, but that raise no events. One named "background" always is.
         from_model: An earlier model, or its file, whose embedder is kept. Only new videos are then analysed.
         method: By default "motion", or that of `from_model`.
         groups: A regular expression whose first capture names a video's person or source, in its file name
             or (with `groups_from="path"`) its whole path. Videos of one group stay in one calibration
-            fold, so that probabilities are not overconfident.
+            fold, so that probabilities are not overconfident. With a list of videos, also the group of each.
         frame_rate: That of any folders of frames.
         seed: The same seed and videos give the same model, whatever `jobs` is.
         device: Where a network runs: "cpu", "cuda", "mps", or the best that there is.
@@ -77,7 +79,7 @@ def train(
         progress: Called with a stage's name, its finished tasks and their total.
         settings: See `Settings`.
     """
-    files = _label_files(labels, corrections)
+    examples = _examples(data, labels, corrections, groups, groups_from)
     earlier = (
         None if from_model is None else (from_model if isinstance(from_model, Model) else load(from_model)).on(device)
     )
@@ -88,12 +90,12 @@ def train(
         open_workers(jobs, progress, cache, scheduler) as workers,
         Trainer(options, workers, earlier=earlier) as trainer,
     ):
-        dataset = _dataset(data, files, frame_rate, workers).with_background(background)
+        dataset = examples.load(frame_rate, workers).with_background(background)
         if earlier is not None:
             dataset = dataset.with_background(
                 [each.name for each in earlier.actions if each.background and each.name in dataset.classes]
             )
-        return trainer.fit(grouped(dataset, groups, groups_from))
+        return trainer.fit(examples.grouped(dataset))
 
 
 def _label_files(labels: LabelFiles, corrections: Files | None) -> Labels | None:
@@ -103,16 +105,17 @@ def _label_files(labels: LabelFiles, corrections: Files | None) -> Labels | None
     return files.with_corrections(corrections or ())
 
 
-def _dataset(
-    data: PathLike,
-    labels: Labels | None,
-    frame_rate: float | None,
-    workers: Workers,
-    report: ReportProblem = log_problem,
-) -> Dataset:
-    if labels is None:
-        return Dataset(clips_by_folder(Path(data).expanduser(), frame_rate, report))
-    return load_annotations(Path(data).expanduser(), labels, frame_rate, workers, report)
+def _examples(
+    data: Data,
+    labels: LabelFiles | PerVideo,
+    corrections: Files | None,
+    groups: str | PerVideo | None,
+    groups_from: GroupsFrom,
+) -> Examples:
+    given: object = list(labels) if isinstance(labels, Iterator) else labels  # It is read more than once.
+    if names_actions(given, data):
+        return Examples(data, _label_files(None, corrections), cast(PerVideo, given), groups, groups_from)
+    return Examples(data, _label_files(cast(LabelFiles, given), corrections), None, groups, groups_from)
 
 
 def load(path: PathLike, *, device: str = "auto") -> Model:
@@ -121,14 +124,14 @@ def load(path: PathLike, *, device: str = "auto") -> Model:
 
 
 def evaluate(
-    data: PathLike,
+    data: Data,
     *,
-    labels: LabelFiles = None,
+    labels: LabelFiles | PerVideo = None,
     corrections: Files | None = None,
     background: str | Sequence[str] = (),
     model: Model | None = None,
     method: str = "motion",
-    groups: str | None = None,
+    groups: str | PerVideo | None = None,
     groups_from: GroupsFrom = "name",
     folds: Folds = None,
     protocol: str | None = None,
@@ -159,24 +162,27 @@ def evaluate(
         raise UsageError("A saved model is scored as it is. Leave out folds, protocol and training options.")
     if not tolerance > 0:
         raise UsageError(f"The tolerance must be above zero, not {tolerance}.")
-    if (groups or folds) if protocol else (lists or split != "standard"):
+    examples = _examples(data, labels, corrections, groups, groups_from)
+    if (examples.has_groups or folds) if protocol else (lists or split != "standard"):
         raise UsageError("A protocol has its own groups and folds, and only a protocol has a split and lists.")
-    files = _label_files(labels, corrections)
+    if protocol and examples.is_list:
+        raise UsageError("A protocol picks its own videos. Give the benchmark's folder, not a list.")
+    files = examples.files
     page = _output(report, (".html", ".htm"), files)
     if model is not None and device != "auto":
         model = model.on(device)
     with open_workers(jobs, progress, cache, scheduler) as workers:
-        dataset = _dataset(data, files, frame_rate, workers) if files or not protocol else Dataset([])
+        dataset = examples.load(frame_rate, workers) if files or not protocol else Dataset([])
         if threshold is not None and (protocol or dataset.only_clips):
             raise UsageError("A threshold is for timelines, and these are clips, which each get their likeliest label.")
         scores: ClipScores | TimelineScores
         if protocol:
-            request = Request(Path(data).expanduser(), split, Path(lists) if lists else None, dataset.recordings, seed)
+            request = Request(examples.folder, split, Path(lists) if lists else None, dataset.recordings, seed)
             plan = plan_for(protocol, request)
             dataset = Dataset([clip for each in plan.rounds for clip in each.testing])
             scores = run_rounds(plan.description, plan.rounds, options, workers)
         else:
-            dataset = grouped(dataset.with_background(background), groups, groups_from)
+            dataset = examples.grouped(dataset.with_background(background))
             scores = (
                 cross_validate(dataset, folds, tolerance, threshold, options, workers)
                 if model is None
@@ -186,7 +192,7 @@ def evaluate(
             from kinetrace.reports.evaluation import Trial, save_report
 
             origin = options if model is None else model
-            trial = Trial(Path(data).expanduser().resolve().name, origin.method, origin.seed, options.given, tolerance)
+            trial = Trial(examples.folder.resolve().name, origin.method, origin.seed, options.given, tolerance)
             save_report(
                 page,
                 scores,
@@ -208,13 +214,13 @@ def _output(path: PathLike | None, endings: Sequence[str], labels: Labels | None
 
 
 def check(
-    data: PathLike,
+    data: Data,
     *,
-    labels: LabelFiles = None,
+    labels: LabelFiles | PerVideo = None,
     corrections: Files | None = None,
     picture: PathLike | None = None,
     method: str = "motion",
-    groups: str | None = None,
+    groups: str | PerVideo | None = None,
     groups_from: GroupsFrom = "name",
     frame_rate: float | None = None,
     jobs: int | None = None,
@@ -228,11 +234,11 @@ def check(
     `picture` names a PNG or JPEG file to draw what the model will see in. The other arguments are those of `train`.
     """
     options = Options(method, settings=cast(Settings, settings))
-    files, problems = _label_files(labels, corrections), list[Problem]()
-    sheet = _output(picture, (".png", ".jpg", ".jpeg"), files)
+    examples, problems = _examples(data, labels, corrections, groups, groups_from), list[Problem]()
+    sheet = _output(picture, (".png", ".jpg", ".jpeg"), examples.files)
     with open_workers(jobs, progress, cache, scheduler) as workers:
         try:
-            dataset = grouped(_dataset(data, files, frame_rate, workers, problems.append), groups, groups_from)
+            dataset = examples.grouped(examples.load(frame_rate, workers, problems.append))
         except KinetraceError:  # There will be no list, and the error may refer to them.
             for problem in problems:
                 log_problem(problem)
@@ -252,25 +258,29 @@ def extract(
 ) -> Features:
     """The trajectories or interest points of a path, or of uint8 frames (grey or RGB) with their `frame_rate`."""
     analysis = Options(settings=cast(Settings, settings)).for_export()
-    return only(extracted([as_source(video, frame_rate)], analysis, Workers(jobs), in_memory=True))
+    source = one_source(video, frame_rate, "Use extract_all.")
+    return only(extracted([source], analysis, Workers(jobs), in_memory=True))
 
 
 def extract_all(
-    videos: Iterable[Video],
+    videos: Videos,
     frame_rate: float | None = None,
     *,
     jobs: int | None = None,
     **settings: Unpack[FeatureSettings],
 ) -> Iterator[Features]:
-    """The same for many videos, in their order and on all cores. Only a few are in memory until they are taken."""
+    """The same for many videos, in their order and on all cores. Only a few are in memory until they are taken.
+
+    A folder stands for the videos in it, at any depth and in natural order.
+    """
     analysis = Options(settings=cast(Settings, settings)).for_export()
-    sources = [as_source(video, frame_rate) for video in videos]
+    sources = sources_of(videos, frame_rate)
     return map(unless_failed, extracted(sources, analysis, Workers(jobs), in_memory=True))
 
 
 def review(
     model: Model,
-    video: PathLike | Sequence[PathLike],
+    video: PathLike | Iterable[PathLike],
     output: PathLike | None = None,
     *,
     render: PathLike | None = None,
@@ -283,15 +293,17 @@ def review(
 ) -> list[Event]:
     """Detect, and write the timeline for people: as `output`, such as an HTML editor, or onto the video to `render`.
 
-    A list of videos shares one `output`, as far as its format allows; one that cannot be read is logged and left out.
+    A folder or list of videos shares one `output`, as far as its format allows. One of them that cannot be read is
+    logged and left out.
     With `explain`, the rendered video shows which trajectories counted for and against each label.
     """
-    paths = [video] if isinstance(video, str | os.PathLike) else video
-    sources = [stored_at(path, frame_rate) for path in dict.fromkeys(Path(path).expanduser() for path in paths)]
+    several = not isinstance(video, str | os.PathLike) or is_several(video)
+    paths = dict.fromkeys(inside for path in as_paths(video) for inside in videos_at(path))
+    sources = [stored_at(path, frame_rate) for path in paths]
     timeline, rendered = (None if path is None else Path(path).expanduser() for path in (output, render))
     outputs = Outputs(model.adjusted(threshold=threshold), sources, timeline, rendered, explain)
     with open_workers(jobs, progress, cache) as workers:
         results = model.score_videos(list(map(Part, sources)), workers)
-        found = outputs.timelines([only(results)] if isinstance(video, str | os.PathLike) else successes(results))
+        found = outputs.timelines(successes(results) if several else [only(results)])
         outputs.write(found, workers)
     return [event for each in found for event in each.events]

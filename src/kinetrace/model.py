@@ -1,17 +1,18 @@
 """A trained model. It holds its parts, and its methods hand the work to them."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from kinetrace.data.actions import Action, TimeUsed
 from kinetrace.data.events import Event, Timeline
+from kinetrace.data.given import Videos, is_several, one_source, sources_of
 from kinetrace.data.scores import Scores
 from kinetrace.embedding.analysis import Part
 from kinetrace.embedding.embedder import Embedder
 from kinetrace.embedding.sequence_store import embed_videos
-from kinetrace.errors import ModelError, VideoError, only
+from kinetrace.errors import ModelError, VideoError, only, successes
 from kinetrace.heads.clips import ClipHead
 from kinetrace.inference.detector import Detector
 from kinetrace.inference.predictions import ClipClassifier, Prediction, from_scores, unlabelled
@@ -22,7 +23,7 @@ from kinetrace.runtime.cache import CacheChoice
 from kinetrace.runtime.devices import checked_device
 from kinetrace.runtime.workers import Progress, Workers, open_workers
 from kinetrace.timeline.segmenter import Threshold, Timing
-from kinetrace.video.sources import Source, Video, as_source
+from kinetrace.video.sources import Source, Video
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -98,11 +99,11 @@ class Model:
 
     def predict(self, video: Video, frame_rate: float | None = None, *, jobs: int | None = None) -> Prediction:
         """Label one clip: a path, or uint8 frames (grey or RGB) with their `frame_rate`."""
-        return only(self.predictions([as_source(video, frame_rate)], Workers(jobs)))
+        return only(self.predictions([one_source(video, frame_rate, "Use predict_all.")], Workers(jobs)))
 
     def predict_all(
         self,
-        videos: Iterable[Video],
+        videos: Videos,
         frame_rate: float | None = None,
         *,
         jobs: int | None = None,
@@ -110,8 +111,11 @@ class Model:
         scheduler: str | None = None,
         progress: Progress | None = None,
     ) -> list[Prediction]:
-        """Label many clips, on all cores. One that cannot be read gets no label, and the error as its reason."""
-        sources = [as_source(video, frame_rate) for video in videos]
+        """Label many clips, on all cores. One that cannot be read gets no label, and the error as its reason.
+
+        A folder stands for the videos in it, at any depth.
+        """
+        sources = sources_of(videos, frame_rate)
         with open_workers(jobs, progress, cache, scheduler) as workers:
             return [
                 unlabelled(source.name, self.actions, str(result)) if isinstance(result, VideoError) else result
@@ -133,12 +137,13 @@ class Model:
             scores = model.scores("hour.mp4")
             scores.times[scores["walk"] > 0.9]
         """
+        source = one_source(video, frame_rate, "Ask for the scores of each in turn.")
         with open_workers(jobs, None, cache, scheduler) as workers:
-            return only(self.score_videos([Part(as_source(video, frame_rate))], workers))
+            return only(self.score_videos([Part(source)], workers))
 
     def detect(
         self,
-        video: Video,
+        video: Videos,
         frame_rate: float | None = None,
         *,
         min_event: float | None = None,
@@ -150,6 +155,9 @@ class Model:
     ) -> list[Event]:
         """Find the actions in a recording: a path, or uint8 frames with their `frame_rate`.
 
+        A folder of videos, or a list of paths, gives the events of all, each with its `video`. One of them that
+        cannot be read is logged and left out.
+
         Args:
             min_event: Shorter events are dropped; in seconds, in place of what was learned.
             min_gap: Events of one action are joined across shorter gaps.
@@ -159,7 +167,13 @@ class Model:
         The other arguments are those of `kinetrace.train`.
         """
         model = self.adjusted(min_event, min_gap, threshold)
-        return model.timeline(model.scores(video, frame_rate, jobs=jobs, cache=cache, scheduler=scheduler)).events
+        video = list(video) if isinstance(video, Iterator) else video
+        several = is_several(video)
+        sources = sources_of(video, frame_rate) if several else [one_source(video, frame_rate)]
+        with open_workers(jobs, None, cache, scheduler) as workers:
+            results = model.score_videos(list(map(Part, sources)), workers)
+            scores = successes(results) if several else [only(results)]
+            return [event for each in scores for event in model.timeline(each).events]
 
     def watcher(
         self, *, min_event: float | None = None, min_gap: float | None = None, threshold: Threshold = None

@@ -47,6 +47,12 @@ def grouped(dataset: Dataset, pattern: str | None = None, groups_from: GroupsFro
     return dataset
 
 
+def grouped_as_listed(dataset: Dataset, groups: Sequence[str]) -> Dataset:
+    """With one group for each recording in turn."""
+    members = [replace(each, group=group) for each, group in zip(dataset.recordings, groups, strict=True)]
+    return replace(dataset, recordings=members, group_unit="group", group_origin="the list of groups")
+
+
 def _by_pattern(clips: Sequence[Recording], pattern: str, groups_from: GroupsFrom) -> list[str]:
     try:
         expression = re.compile(pattern)
