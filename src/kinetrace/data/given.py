@@ -7,7 +7,7 @@ from typing import Any, cast
 
 from kinetrace.data.folders import entries_in, videos_in
 from kinetrace.errors import DataError, UsageError, VideoError
-from kinetrace.video.sources import IMAGE_CODECS, Source, Video, as_source, stored_at
+from kinetrace.video.sources import Source, Video, as_source, is_numbered_image, stored_at
 
 Videos = Video | Iterable[Video]
 
@@ -75,6 +75,6 @@ def sources_of(videos: Videos, frame_rate: float | None) -> list[Source]:
 
 def _refuse_empty_folder(video: object) -> None:
     if isinstance(video, str | os.PathLike) and os.path.isdir(path := Path(video).expanduser()):  # noqa: PTH112
-        has_images = any(entry.suffix.lower() in IMAGE_CODECS for entry in entries_in(path))
+        has_images = any(map(is_numbered_image, entries_in(path)))
         if not has_images and next(videos_in(path), None) is None:
             raise VideoError(f"{path}: this folder holds no videos. Check the path.")

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Collection, Iterable, Mapping, Set
+from dataclasses import is_dataclass
 from pathlib import Path
 
 from kinetrace.data.dataset import Dataset, Recording
@@ -37,7 +38,8 @@ def names_actions(labels: object, data: Data) -> bool:
     """Whether `labels` is a list of actions, and not of label files or of rows."""
     if not (isinstance(labels, Collection) and _is_flat(labels)):
         return False
-    if any(isinstance(value, os.PathLike | Iterable) and not isinstance(value, str) for value in labels):
+    others = [value for value in labels if not isinstance(value, str)]
+    if any(isinstance(value, os.PathLike | Iterable) or is_dataclass(value) for value in others):
         return False
     if not all(isinstance(value, str) and value.strip() for value in labels):
         return True
