@@ -32,7 +32,8 @@ from kinetrace.training.trainer import Trainer
 from kinetrace.video.sources import Video, is_numbered_image, stored_at
 
 PathLike = str | os.PathLike[str]
-LabelFiles = Labels | PathLike | Sequence[PathLike] | None
+# Label files, or the labels themselves: rows, a dict or a DataFrame.
+LabelFiles = Labels | PathLike | Iterable[object] | None
 
 
 def train(
@@ -61,7 +62,8 @@ def train(
     and left out.
 
     Args:
-        labels: A label file, a folder or list of them, or `Labels`, which can also pick a subject or tier.
+        labels: A label file, a folder or list of them; rows, a dict or a DataFrame; or `Labels`, which also says how
+            to read them.
             With a list of videos, also a list with the label of each.
         corrections: Label files that replace the other labels, or the folders' names, in the spans that they cover.
         background: Classes that `predict` can answer, but that raise no events. One named "background" always is.

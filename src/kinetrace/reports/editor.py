@@ -24,13 +24,16 @@ from kinetrace.video.sources import Stored, identity
 log = logging.getLogger("kinetrace")
 
 COPY_BOX = (854, 854)
+# A browser counts time from the start of the sound, and the page from the first picture.
+MAX_DELAY_SECONDS = 0.1
 
 
 def _address(page: Path, source: Stored) -> str:
     """Of the video itself or, if browsers cannot play that, of a copy beside the page."""
     playable = source.path
     try:
-        if not (isinstance(source, VideoFile) and run_in_subprocess(source.name, plays_in_browsers, source)):
+        plays = isinstance(source, VideoFile) and run_in_subprocess(source.name, plays_in_browsers, source)
+        if not plays or source.picture_delay() > MAX_DELAY_SECONDS:
             name = f"{safe_file_name(readable(source.path.stem))}-{key_of(identity(source))[:8]}.mp4"
             if not (playable := page.with_name(f"{page.stem}_files") / name).exists():
                 run_in_subprocess(source.name, partial(cut, box=COPY_BOX, hasty=True), source, [(ALWAYS, playable)])
