@@ -7,6 +7,7 @@ import shutil
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -35,7 +36,7 @@ def suturing(data, work, recipe):
 
 def causal(data, work, recipe):
     """Each trial's frames are pushed to a watcher. A moment has the label that was reported a second later."""
-    folder, right, delays = data / "suturing", [], []
+    folder, right, in_hindsight, delays = data / "suturing", [], [], []
     header, *rows = (folder / "labels.csv").read_text().splitlines()
     for surgeon in sorted({row[-1] for row in rows}):
         (work / "others.csv").write_text("\n".join([header, *(row for row in rows if row[-1] != surgeon)]))
@@ -46,10 +47,13 @@ def causal(data, work, recipe):
         for video, reports in zip(videos, watched, strict=True):
             delays += [known - event.time for known, event in reports if event.event == "start"]
             for row in (row for row in own if row["video"] == video):
-                for time in np.arange(float(row["start"]), float(row["end"]), 1 / 30):
-                    told = [event for known, event in reports if known <= time + 1 and event.time <= time]
-                    right.append(bool(told) and (told[-1].event, told[-1].label) == ("start", row["label"]))
+                for time, (found, wait) in product(
+                    np.arange(float(row["start"]), float(row["end"]), 1 / 30), [(right, 1), (in_hindsight, np.inf)]
+                ):
+                    told = [event for known, event in reports if known <= time + wait and event.time <= time]
+                    found.append(bool(told) and (told[-1].event, told[-1].label) == ("start", row["label"]))
     report("suturing, live, at most 1 s late", f"frame accuracy {np.mean(right):.1%}")
+    report("  by the times in all the reports", f"frame accuracy {np.mean(in_hindsight):.1%}")
     report("  a start is reported after", "{:.2f} s (median), {:.2f} s (90%)".format(*np.quantile(delays, [0.5, 0.9])))
 
 

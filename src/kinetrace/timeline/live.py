@@ -12,6 +12,8 @@ from kinetrace.timeline.segmenter import Segmenter
 CONTEXT_SECONDS = 6.0
 # Waiting for a learned shortest event or gap would make reports late.
 LONGEST_WAIT_TO_START, LONGEST_WAIT_TO_END = 0.35, 1.0
+# So would waiting for as much evidence as a whole timeline asks for.
+MAX_SWITCH_COST, ORDER_SHARE = 4.0, 0.5
 
 
 class LiveSegmenter:
@@ -32,12 +34,14 @@ class LiveSegmenter:
         # An event that is under way must not end because its confidence has sunk, or its motion lies far back.
         self._segmenter = replace(
             segmenter,
+            order_costs=None if segmenter.order_costs is None else ORDER_SHARE * segmenter.order_costs,
             timings=[
                 replace(
                     each,
                     shortest_event=0.0,
                     shortest_gap=each.shortest_gap if each.instant else 0.0,
                     min_motion=0,
+                    switch_cost=min(each.switch_cost, MAX_SWITCH_COST),
                     threshold=each.threshold and min(each.threshold, 0.5),
                 )
                 for each in self._timings
