@@ -3,22 +3,33 @@
 import logging
 import os
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from kinetrace.data.dataset import Recording
-from kinetrace.errors import DataError
+from kinetrace.errors import DataError, VideoError
 from kinetrace.problems import ReportProblem, label_problem, log_problem
 from kinetrace.runtime.names import counted, natural_key, readable
-from kinetrace.video.sources import is_numbered_image, stored_at
+from kinetrace.video.frame_folders import is_numbered_image
+from kinetrace.video.joined import PARTS_ENDING, listed_in
+from kinetrace.video.raw_streams import RAW_ENDINGS
+from kinetrace.video.sources import stored_at
+from kinetrace.video.tiff import TIFF_ENDINGS, is_stack
 
 log = logging.getLogger("kinetrace")
 
 VIDEO_ENDINGS = frozenset((
-    ".3g2", ".3gp", ".asf", ".avi", ".divx", ".dv", ".flv", ".gif", ".h264", ".h265", ".hevc", ".m2t", ".m2ts",
-    ".m2v", ".m4v", ".mjpeg", ".mjpg", ".mkv", ".mod", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".mxf", ".nut",
-    ".ogv", ".qt", ".rm", ".rmvb", ".seq", ".tod", ".ts", ".vob", ".webm", ".wmv", ".y4m",
+    ".3g2", ".3gp", ".apng", ".asf", ".avi", ".dav", ".divx", ".dv", ".f4v", ".flv", ".gif", ".ivf", ".m1v", ".m2t",
+    ".m2ts", ".m2v", ".m4v", ".mj2", ".mkv", ".mod", ".mov", ".mp4", ".mpe", ".mpeg", ".mpg", ".mts", ".mxf", ".nut",
+    ".ogm", ".ogv", ".qt", ".rm", ".rmvb", ".seq", ".tod", ".ts", ".vob", ".vro", ".webm", ".wmv", ".y4m",
+    PARTS_ENDING, *RAW_ENDINGS, *TIFF_ENDINGS,
 ))  # fmt: skip
-MIN_FRAMES = 8
+# Cameras and microscopes write these, and only their makers' programs read them.
+FOREIGN_ENDINGS = frozenset((
+    ".braw", ".cine", ".csq", ".czi", ".dcimg", ".fmf", ".isxd", ".lif", ".mraw", ".nd2", ".r3d", ".ravi", ".sbfmf",
+    ".ser", ".ufmf", ".wtv", ".yuv",
+))  # fmt: skip
+MIN_FRAMES, MOST_TIFFS_OPENED = 8, 200
 # Archive tools and network drives leave these, with files inside that are named like the videos.
 LITTER = frozenset({"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information"})
 
@@ -35,17 +46,36 @@ def videos_in(folder: Path, ancestors: frozenset[Path] = frozenset()) -> Iterato
     """The videos and folders of frames at any depth, in natural order. Links are followed, but not in circles."""
     ancestors |= {folder.resolve()}
     entries = entries_in(folder)
-    if sum(map(is_numbered_image, entries)) >= MIN_FRAMES and VIDEO_ENDINGS.isdisjoint(
-        entry.suffix.lower() for entry in entries
-    ):
-        yield folder
-        return
+    files, found = set(_video_files(entries)), list[Path]()
     for entry in entries:
         if entry.is_dir():
             if entry.resolve() not in ancestors:
-                yield from videos_in(entry, ancestors)
-        elif entry.suffix.lower() in VIDEO_ENDINGS:
-            yield entry
+                found += videos_in(entry, ancestors)
+        elif entry in files:
+            found.append(entry)
+        elif entry.suffix.lower() in FOREIGN_ENDINGS:
+            log.warning("%s: left out, as this kind of video cannot be read. Export it as H.264.", entry)
+    # Images beside videos are snapshots. Sub-folders with no more frames than this one hold its thumbnails or masks.
+    frames = sum(map(is_numbered_image, entries))
+    if frames >= MIN_FRAMES and all(
+        path.is_dir() and sum(map(is_numbered_image, entries_in(path))) <= frames for path in found
+    ):
+        found = [folder]
+    yield from found
+
+
+def _video_files(entries: list[Path]) -> list[Path]:
+    """Those of a folder's entries that are videos of their own, and not parts of a recording or single images."""
+    named = [entry for entry in entries if entry.suffix.lower() in VIDEO_ENDINGS]
+    passed_over = {entry for entry in named if entry.suffix.lower() in TIFF_ENDINGS}
+    # Thousands of frames are not all opened here. Reading them would find a stack among them.
+    if len(passed_over) <= MOST_TIFFS_OPENED or is_stack(min(passed_over)):
+        passed_over = {entry for entry in passed_over if not is_stack(entry)}
+    for entry in named:
+        if entry.suffix.lower() == PARTS_ENDING:
+            with suppress(VideoError):  # Reading it will name the cause.
+                passed_over.update(listed_in(entry))
+    return [entry for entry in named if entry not in passed_over]
 
 
 def class_folders(root: Path) -> dict[Path, list[Path]]:
@@ -58,7 +88,7 @@ def clips_by_folder(
 ) -> list[Recording]:
     """The clips under `root`, labelled by the name of their top folder."""
     folders = class_folders(root)
-    loose = [entry for entry in entries_in(root) if entry not in folders and entry.suffix.lower() in VIDEO_ENDINGS]
+    loose = [entry for entry in _video_files(entries_in(root)) if entry not in folders]
     clips = [
         Recording.clip(stored_at(path, frame_rate), readable(folder.name))
         for folder, paths in folders.items()

@@ -10,7 +10,8 @@ import numpy as np
 from av.filter import Graph
 
 from kinetrace.runtime.arrays import Bytes
-from kinetrace.video.filters import TURNS, filter_chain, frame_layout
+from kinetrace.video.exposure import Exposure, is_faint, stored_grey
+from kinetrace.video.filters import Filters, filter_chain, frame_layout
 from kinetrace.video.pictures import Picture
 from kinetrace.video.sources import Source
 
@@ -18,23 +19,40 @@ NEAR_SECONDS = 4.0  # Reading on is quicker than seeking that far.
 
 
 class Upright:
-    """Converts pictures to the size of the first, which is shrunk to fit `box` and made even, as H.264 needs."""
+    """Converts pictures to the size of the first, which is shrunk to fit `box` and made even, as H.264 needs.
 
-    def __init__(self, first: Picture, pixel_format: str, box: tuple[int, int] | None = None) -> None:
+    With an `exposure`, faint pictures are widened as they are for analysis.
+    """
+
+    def __init__(
+        self, first: Picture, pixel_format: str, box: tuple[int, int] | None = None, exposure: Exposure | None = None
+    ) -> None:
         own = first.upright_size
         zoom = 1 if box is None else min(1, box[0] / own[0], box[1] / own[1])
         self.width, self.height = (max(2, side + side % 2) for side in (round(zoom * side) for side in own))
-        self._format = pixel_format
+        self._format, self._exposure = pixel_format, exposure
         self._graphs: dict[object, Graph] = {}
+        self._glances: dict[object, Graph] = {}
 
     def __call__(self, picture: Picture) -> av.VideoFrame:
-        if (layout := frame_layout(picture.frame)) not in self._graphs:
+        widening = self._widening(picture.frame)
+        if (layout := (frame_layout(picture.frame), *widening)) not in self._graphs:
             levels = "" if self._format == "rgb24" else ":out_range=limited"
             scale = f"{self.width}:{self.height}:flags=bilinear{levels}"
             steps = [("sidedata", "delete"), ("scale", scale), ("setsar", "1"), ("format", self._format)]
-            self._graphs = {layout: filter_chain(picture.frame, [*TURNS[picture.quarter_turns], *steps])}
+            self._graphs = {layout: filter_chain(picture.frame, [*widening, *picture.turning, *steps])}
         self._graphs[layout].vpush(picture.frame)
         return self._graphs[layout].vpull()
+
+    def _widening(self, frame: av.VideoFrame) -> Filters:
+        if self._exposure is None:
+            return []
+        if (layout := frame_layout(frame)) not in self._glances:
+            self._glances = {layout: filter_chain(frame, stored_grey("320:240", "neighbor"))}
+        self._glances[layout].vpush(frame)
+        deep = self._glances[layout].vpull().to_ndarray()
+        levels = self._exposure.levels_for(frame, deep, []) if is_faint((deep // 256).astype(np.uint8)) else None
+        return [] if levels is None else levels.filters()
 
 
 class Still(NamedTuple):
@@ -52,7 +70,7 @@ class Still(NamedTuple):
 def stills(source: Source, box: tuple[int, int]) -> Generator[Still, None, None]:
     convert = None
     for picture in source.pictures():
-        convert = convert or Upright(picture, "rgb24", box)
+        convert = convert or Upright(picture, "rgb24", box, Exposure(source))
         yield Still(picture.time, np.array(convert(picture).to_ndarray(), np.uint8), picture.upright_size)
 
 
@@ -72,6 +90,6 @@ def pictures_at(source: Source, times: Sequence[float], box: tuple[int, int]) ->
             for picture in chain([picture], pictures):  # noqa: B020
                 if picture.time >= time - 0.01:
                     break
-            convert = convert or Upright(picture, "rgb24", box)
+            convert = convert or Upright(picture, "rgb24", box, Exposure(source))
             found.append(np.array(convert(picture).to_ndarray(), np.uint8))
     return found

@@ -4,10 +4,12 @@ import math
 from collections.abc import Callable, Generator, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import islice
+from fractions import Fraction
+from itertools import chain, count, islice
 from pathlib import Path
 
 import av
+import numpy as np
 from av.container import InputContainer
 from av.stream import Disposition
 
@@ -17,30 +19,34 @@ from kinetrace.runtime.arrays import Doubles
 from kinetrace.runtime.files import fingerprint
 from kinetrace.runtime.subprocesses import heartbeat, run_in_subprocess
 from kinetrace.video.damage import DamageTracker
+from kinetrace.video.limits import DECODER_OPTIONS, check_size
 from kinetrace.video.pictures import Picture, deinterlaced
-from kinetrace.video.timestamps import REORDER_DEPTH, packet_times, timed
+from kinetrace.video.raw_streams import RAW_FORMATS, stated_rate
+from kinetrace.video.timestamps import REORDER_DEPTH, Packets, packet_times, timed, without_first_jump
 
 # Containers that hold their own frames. Playlists and patterns, which open other files, are left out.
 # The sound formats are here so that they get the more exact error.
 FORMATS = (
-    "mov,matroska,avi,mpegts,mpeg,mpegvideo,asf,flv,ogg,gif,apng,dv,mxf,rm,nut,ivf,"
+    "mov,matroska,avi,mpegts,mpeg,mpegvideo,asf,flv,ogg,gif,apng,dv,mxf,rm,nut,ivf,dhav,"
     "yuv4mpegpipe,h264,hevc,m4v,mjpeg,jpeg_pipe,wav,mp3,flac,aac"
 )
 # In the others the clock may restart anywhere.
 INDEXED_FORMATS = ("mov", "matroska", "avi")
 # In the others a frame's time may have to be counted, so none can be left out.
 STAMPED_FORMATS = ("mov", "matroska")
-LONGEST_SIDE = 8192
-# Decoders then refuse a larger picture before they make room for it. The margin is for their padding.
-DECODER_OPTIONS = {"max_pixels": str((LONGEST_SIDE + 64) ** 2)}
+KEY_SPACING = 1.02  # The length is not known in advance, so each sample is this many times as late as the last.
 FAST_DECODE = {"skip_frame": "noref", "skip_loop_filter": "all"}
 
 
 @dataclass(frozen=True)
 class VideoFile:
-    """A `fast_decode` reading is for small previews: it leaves out deblocking, and the frames that no other needs."""
+    """A `fast_decode` reading is for small previews: it leaves out deblocking, and the frames that no other needs.
+
+    `frame_rate` is that of a raw stream.
+    """
 
     path: Path
+    frame_rate: float | None = field(default=None, kw_only=True)
     fast_decode: bool = field(default=False, kw_only=True)
 
     @property
@@ -53,15 +59,44 @@ class VideoFile:
             stream = main_stream(container, self.name)
             if self.fast_decode and format_of(container) in STAMPED_FORMATS:
                 stream.codec_context.options |= FAST_DECODE
-            aspect, usual_step = float(stream.sample_aspect_ratio or 1), 1 / float(stream.guessed_rate or 25)
+            aspect, raw_step = float(stream.sample_aspect_ratio or 1), self._raw_step(container)
             origin = None
             if start > 0 and (origin := _seekable_origin(container, stream)) is not None:
                 _seek(container, stream, origin + start)
             damage = DamageTracker(report)
-            for time, frame in timed(deinterlaced(_decoded(container, stream, damage)), usual_step, origin):
+            frames = deinterlaced(_decoded(container, stream, damage, raw_step))
+            if origin is None:
+                head = list(islice(frames, REORDER_DEPTH + 1))
+                frames, origin = chain(head, frames), _lost_start(container, stream, head)
+                if origin is not None:
+                    damage.found()
+            for time, frame in timed(frames, raw_step or _usual_step(stream), origin):
                 damage.shown(time)
                 yield Picture(time, frame, aspect)
-            damage.ended(_promised_seconds(container, stream))
+            damage.ended(0.0 if raw_step else _promised_seconds(container, stream))
+
+    def key_pictures(self, start: float) -> Generator[Picture, None, None]:
+        """Key frames from `start` on, a few hundred at most, at rough times."""
+        with self.open() as container:
+            stream = main_stream(container, self.name)
+            step, due = self._raw_step(container) or _usual_step(stream), start
+            for number, packet in enumerate(_shown_packets(container, stream)):
+                if packet.is_keyframe and number * step >= due:
+                    due = number * step * KEY_SPACING
+                    with suppress(av.FFmpegError):
+                        frames = stream.decode(packet) + stream.decode(None)
+                        yield from (Picture(number * step, frame) for frame in frames)
+                    stream.codec_context.flush_buffers()
+
+    def _raw_step(self, container: InputContainer) -> float | None:
+        """The seconds between the frames of a raw stream; None for any other file."""
+        if format_of(container) not in RAW_FORMATS:
+            return None
+        if (rate := self.frame_rate) is None:
+            with self.open() as again:
+                if (rate := stated_rate(again, main_stream(again, self.name))) is None:
+                    raise no_rate_error(self.name)
+        return 1 / rate
 
     def entry_points(self, plan: Callable[[float], list[float]]) -> list[float]:
         """Key frames near the times that `plan` gives for the video's duration, from which reading can start."""
@@ -85,20 +120,23 @@ class VideoFile:
 
     def duration(self) -> float:
         """Seconds to the end of the last frame. Headers lie, so the packets are counted, but none is decoded."""
-        return run_in_subprocess(self.name, self._duration)
+        return run_in_subprocess(self.name, self.read_duration)
 
-    def _duration(self) -> float:
+    def read_duration(self) -> float:
+        """The `duration`, for work that is in a decoding process already."""
         with self.open() as container:
             stream = main_stream(container, self.name)
-            step, unit = 1 / float(stream.guessed_rate or 25), float(stream.time_base or 0)
-            first, last, count = math.inf, -math.inf, 0
+            if raw_step := self._raw_step(container):
+                return raw_step * sum(1 for _ in _shown_packets(container, stream))
+            step, unit = _usual_step(stream), float(stream.time_base or 0)
+            first, last, packets = math.inf, -math.inf, 0
             for packet in _shown_packets(container, stream):
-                count += 1
+                packets += 1
                 if packet.pts is not None:
                     first = min(first, packet.pts * unit)
                     last = max(last, packet.pts * unit + ((packet.duration or 0) * unit or step))
             stamps_suffice = last > first and format_of(container) in INDEXED_FORMATS
-            return last - first if stamps_suffice else max(last - first, count * step)
+            return last - first if stamps_suffice else max(last - first, packets * step)
 
     def frame_times(self) -> Doubles:
         """The time of every frame, in the order shown. None is decoded."""
@@ -107,12 +145,14 @@ class VideoFile:
     def _frame_times(self) -> Doubles:
         with self.open() as container:
             stream = main_stream(container, self.name)
+            if raw_step := self._raw_step(container):
+                return raw_step * np.arange(sum(1 for _ in _shown_packets(container, stream)), dtype=np.float64)
             unit = float(stream.time_base or 0)
             stamps = [
                 (None if packet.pts is None else packet.pts * unit, None if packet.dts is None else packet.dts * unit)
                 for packet in _shown_packets(container, stream)
             ]
-            return packet_times(stamps, 1 / float(stream.guessed_rate or 25))
+            return packet_times(stamps, _usual_step(stream))
 
     def picture_delay(self) -> float:
         """Seconds from a player's time zero, at which the earliest track starts, to the first picture."""
@@ -155,31 +195,54 @@ class VideoFile:
             ) from error
 
 
+def no_rate_error(name: str) -> VideoError:
+    return VideoError(
+        f"{name}: it does not say how many frames a second were taken, so its times are unknown. "
+        "Give --frame-rate (frame_rate in Python)."
+    )
+
+
+def _usual_step(stream: av.VideoStream) -> float:
+    return 1 / float(stream.guessed_rate or 25)
+
+
 def format_of(container: InputContainer) -> str:
     return container.format.name.split(",")[0]
 
 
-def _shown_packets(container: InputContainer, stream: av.VideoStream) -> Iterator["av.Packet[av.VideoStream]"]:
+def _packets(container: InputContainer, stream: av.VideoStream) -> Packets:
+    packets = container.demux(stream)
+    return without_first_jump(packets, _usual_step(stream)) if format_of(container) == "dhav" else packets
+
+
+def _shown_packets(container: InputContainer, stream: av.VideoStream) -> Packets:
     with suppress(av.FFmpegError):
-        for packet in container.demux(stream):
+        for packet in _packets(container, stream):
             heartbeat()
             if packet.size and not packet.is_discard:
                 yield packet
 
 
-def _decoded(container: InputContainer, stream: av.VideoStream, damage: DamageTracker) -> Iterator[av.VideoFrame]:
-    """Every frame that can be decoded."""
+def _decoded(
+    container: InputContainer, stream: av.VideoStream, damage: DamageTracker, raw_step: float | None
+) -> Iterator[av.VideoFrame]:
+    """Every frame that can be decoded. Those of a raw stream are stamped by counting, the damaged ones included."""
+    unit, numbers = Fraction(raw_step or 0).limit_denominator(2**24), count()
     try:
-        for packet in container.demux(stream):
+        for packet in _packets(container, stream):
             heartbeat()
             try:
                 frames = stream.decode(packet)
             except av.FFmpegError:
                 damage.found()
+                next(numbers)
                 continue
             if packet.is_corrupt or any(frame.is_corrupt for frame in frames):
                 damage.found()
-            yield from frames
+            for frame in frames:
+                if raw_step:
+                    frame.pts, frame.time_base = next(numbers), unit
+                yield frame
     except av.FFmpegError:
         damage.found()
 
@@ -200,23 +263,34 @@ def main_stream(container: InputContainer, name: str) -> av.VideoStream:
     if not streams:
         raise VideoError(f"{name}: its codec is unknown. Export it as H.264.")
     stream = max(streams, key=lambda s: s.width * s.height)
-    if max(stream.width, stream.height) > LONGEST_SIDE:
-        raise VideoError(
-            f"{name}: its {stream.width}x{stream.height} picture is above the limit of {LONGEST_SIDE} pixels a side. "
-            "Export it smaller."
-        )
+    check_size(name, stream.width, stream.height)
     stream.codec_context.options = dict(DECODER_OPTIONS)
     stream.thread_count = 1  # Videos run side by side instead, and `jobs` stays the limit.
     return stream
+
+
+def _lost_start(container: InputContainer, stream: av.VideoStream, head: list[av.VideoFrame]) -> float | None:
+    """The stamp at which the picture should start, if the first frames that can be decoded come well after it."""
+    if not head or any(frame.pts is None for frame in head):
+        return None
+    if format_of(container) in RAW_FORMATS:
+        start = 0.0
+    elif stream.start_time is None or stream.time_base is None:
+        return None
+    else:
+        start = float(stream.start_time * stream.time_base)
+    late = min(frame.time for frame in head) - start
+    return start if late > (REORDER_DEPTH + 0.5) * _usual_step(stream) else None
 
 
 def _seekable_origin(container: InputContainer, stream: av.VideoStream) -> float | None:
     """The first frame's stamp, if a frame's time can be told without reading up to it."""
     if format_of(container) in INDEXED_FORMATS:
         with suppress(av.FFmpegError):
-            stamps = [frame.time for frame in islice(container.decode(stream), REORDER_DEPTH + 1)]
-            if stamps and None not in stamps:
-                return min(stamps)
+            head = list(islice(_decoded(container, stream, DamageTracker(ignore_damage), None), REORDER_DEPTH + 1))
+            if head and all(frame.pts is not None for frame in head):
+                lost = _lost_start(container, stream, head)
+                return min(frame.time for frame in head) if lost is None else lost
         container.seek(0)
     return None
 

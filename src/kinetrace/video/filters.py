@@ -5,6 +5,8 @@ from fractions import Fraction
 import av
 from av.filter import Graph
 
+Filters = list[tuple[str, str]]  # names and arguments
+
 # The filters for so many anticlockwise quarter turns.
 TURNS = [[], [("transpose", "cclock")], [("hflip", ""), ("vflip", "")], [("transpose", "clock")]]
 
@@ -14,8 +16,8 @@ def frame_layout(frame: av.VideoFrame) -> tuple[int, int, str, int]:
     return frame.width, frame.height, frame.format.name, frame.color_range
 
 
-def filter_chain(frame: av.VideoFrame, filters: list[tuple[str, str]]) -> Graph:
-    """A one-threaded chain of (name, arguments) filters for frames laid out like `frame`."""
+def filter_chain(frame: av.VideoFrame, filters: Filters) -> Graph:
+    """A one-threaded chain of filters for frames laid out like `frame`."""
     graph = Graph()
     graph.threads = 1
     source = graph.add_buffer(

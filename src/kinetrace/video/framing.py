@@ -17,7 +17,8 @@ from kinetrace.problems import Damage
 from kinetrace.runtime.arrays import Bytes
 from kinetrace.runtime.spans import Span
 from kinetrace.runtime.subprocesses import heartbeat
-from kinetrace.video.filters import TURNS, filter_chain, frame_layout
+from kinetrace.video.exposure import Exposure, Levels, is_faint, stored_grey
+from kinetrace.video.filters import Filters, filter_chain, frame_layout
 from kinetrace.video.hdr import ordinary_levels
 from kinetrace.video.pictures import Picture
 from kinetrace.video.sources import Source
@@ -103,7 +104,9 @@ class _Framing:
         for _ in range(turns):  # Undo the anticlockwise turns, to find the crop in the stored picture.
             left, top, share_x, share_y = 1 - top - share_y, left, share_y, share_x
             width, height = height, width
-        cropping = []
+        if picture.mirrored:
+            left = max(0.0, 1 - left - share_x)
+        cropping: Filters = []
         if view.crop is not None:
             extent_x, extent_y = (f"{min(1.0, share):f}" for share in (share_x, share_y))
             box = f"w=round(iw*{extent_x}):h=round(ih*{extent_y}):x=round(iw*{left:f}):y=round(ih*{top:f})"
@@ -117,13 +120,15 @@ class _Framing:
             ("scale", f"{width}:{height}:flags=bilinear:{ranges}out_range=full"),
             ("format", "bgr24" if self._through_colour else "gray"),
         ]
-        self._graph = filter_chain(frame, [*plane, *cropping, *scaling, *TURNS[turns]])
+        self._graph = filter_chain(frame, [*plane, *cropping, *scaling, *picture.turning])
+        self._cropping = cropping
+        self._deep_graph: Graph | None = None
+        self._deep_filters = [*cropping, *stored_grey(f"{width}:{height}"), *picture.turning]
         if snapshots is not None:
             scaling = [("scale", f"{snapshots.side}:{snapshots.side}:flags=bicubic"), ("format", "rgb24")]
             middle = ("crop", f"w=round(iw*{min(1, height / width):f}):h=round(ih*{min(1, width / height):f}):exact=1")
-            self._colour_graphs = [
-                filter_chain(frame, [*cropping, *part, *scaling, *TURNS[turns]]) for part in ([middle], [])
-            ]
+            self._colour_filters = [[*cropping, *part, *scaling, *picture.turning] for part in ([middle], [])]
+            self._colour_graphs = [filter_chain(frame, filters) for filters in self._colour_filters]
 
     def grey(self, frame: av.VideoFrame) -> Bytes:
         pixels = self._filtered(self._graph, frame)
@@ -133,7 +138,17 @@ class _Framing:
             return np.asarray(cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY), np.uint8)
         return pixels
 
-    def snapshot(self, frame: av.VideoFrame, number: int) -> Bytes:
+    def widened(self, frame: av.VideoFrame, exposure: Exposure) -> tuple[Bytes, Levels] | None:
+        """The grey of a faint frame, from all its bits, unless it is to stay as it is."""
+        graph = self._deep_graph = self._deep_graph or filter_chain(frame, self._deep_filters)
+        graph.vpush(frame)
+        deep = graph.vpull().to_ndarray()
+        levels = exposure.levels_for(frame, deep, self._cropping)
+        return None if levels is None else (levels.widened(deep), levels)
+
+    def snapshot(self, frame: av.VideoFrame, number: int, levels: Levels | None) -> Bytes:
+        if levels is not None:
+            return self._filtered(filter_chain(frame, [*levels.filters(), *self._colour_filters[number % 2]]), frame)
         return self._filtered(self._colour_graphs[number % 2], frame)
 
     def _filtered(self, graph: Graph, frame: av.VideoFrame) -> Bytes:
@@ -145,8 +160,11 @@ class _Framing:
 class Framer:
     """Takes pictures one at a time, and gives back the first of every tick as a frame, perhaps in a narrow range."""
 
-    def __init__(self, view: View, name: str, snapshots: Snapshots | None = None) -> None:
+    def __init__(
+        self, view: View, name: str, snapshots: Snapshots | None = None, exposure: Exposure | None = None
+    ) -> None:
         self._view, self._name, self._snapshots = view, name, snapshots
+        self._exposure = exposure or Exposure()
         self._framing: _Framing | None = None
         self._last_tick, self._last_time = -1, 0.0
 
@@ -163,13 +181,15 @@ class Framer:
             if framing is None or framing.layout != frame_layout(picture.frame):
                 shape = framing.shape if framing else None
                 framing = self._framing = _Framing(picture, self._view, self._name, shape, self._snapshots)
-            snapshot = None if due is None else framing.snapshot(picture.frame, due)
-            pixels = framing.grey(picture.frame)
+            pixels, levels = framing.grey(picture.frame), None
+            if is_faint(pixels) and (widened := framing.widened(picture.frame, self._exposure)):
+                pixels, levels = widened
+            snapshot = None if due is None else framing.snapshot(picture.frame, due, levels)
         except av.FFmpegError as error:
             raise VideoError(
                 f"{self._name}: its picture cannot be converted ({error.strerror}). Export it as H.264."
             ) from error
-        return Frame(picture.time, tick, pixels, framing.placement, snapshot, framing.narrow_range)
+        return Frame(picture.time, tick, pixels, framing.placement, snapshot, framing.narrow_range and levels is None)
 
 
 def framed(
@@ -177,7 +197,7 @@ def framed(
 ) -> Generator[Frame | Damage, None, None]:
     """The frames within `spans` and, between them, any damage that was met."""
     damage: list[Damage] = []
-    framer, decoded, remaining = Framer(view, source.name, snapshots), 0, deque(spans)
+    framer, decoded, remaining = Framer(view, source.name, snapshots, Exposure(source)), 0, deque(spans)
     with closing(source.pictures(spans[0].start, damage.append)) as pictures:
         for picture in pictures:
             heartbeat()

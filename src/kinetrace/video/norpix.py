@@ -1,10 +1,16 @@
 """Norpix `.seq` files of JPEG frames, in which the Olympic Sports set comes."""
 
 import struct
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from kinetrace.errors import VideoError
+from kinetrace.problems import ReportDamage, ignore_damage
+from kinetrace.runtime.files import fingerprint
+from kinetrace.video.pictures import Picture
+from kinetrace.video.spaced import EvenlySpaced, decoded_image
 
 HEADER_BYTES, RATE_OFFSET = 1024, 584
 JPEG_START = b"\xff\xd8"
@@ -41,3 +47,27 @@ def frame_places(path: Path) -> Iterator[tuple[int, int]]:
         raise VideoError(f"{path}: cannot read it ({error.strerror}). Check the path.") from error
     if at == HEADER_BYTES:
         raise VideoError(f"{path}: not a Norpix file of JPEG frames. Export it as H.264.")
+
+
+@dataclass(frozen=True)
+class NorpixFile(EvenlySpaced):
+    path: Path
+
+    @property
+    def name(self) -> str:
+        return str(self.path)
+
+    def duration(self) -> float:
+        return len(list(frame_places(self.path))) / self.frame_rate
+
+    def fingerprint(self) -> str:
+        return fingerprint([self.path])
+
+    def pictures(self, start: float = 0.0, report: ReportDamage = ignore_damage) -> Generator[Picture, None, None]:
+        places, first = list(frame_places(self.path)), int(start * self.frame_rate)
+        with self.path.open("rb") as file:
+            for index, (offset, length) in enumerate(places[first:], first):
+                file.seek(offset)
+                yield from decoded_image(
+                    self.name, "mjpeg", partial(file.read, length), index / self.frame_rate, report
+                )

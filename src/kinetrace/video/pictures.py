@@ -1,5 +1,6 @@
 """A decoded frame, as every kind of source yields it."""
 
+import struct
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kinetrace.errors import UsageError
-from kinetrace.video.filters import filter_chain, frame_layout
+from kinetrace.video.filters import TURNS, filter_chain, frame_layout
 
 
 @dataclass(frozen=True)
@@ -23,14 +24,28 @@ class Picture:
 
     @property
     def quarter_turns(self) -> int:
-        """Anticlockwise, to stand upright."""
-        return round(self.frame.rotation / 90) % 4
+        """Anticlockwise, to stand upright. They follow any mirroring, which FFmpeg's angle takes for a half turn."""
+        return (round(self.frame.rotation / 90) + 2 * self.mirrored) % 4
+
+    @property
+    def mirrored(self) -> bool:
+        """Whether the display matrix swaps left and right."""
+        matrix = self.frame.side_data.get("DISPLAYMATRIX")
+        if matrix is None:
+            return False
+        a, b, _, c, d = struct.unpack_from("=5i", bytes(matrix))
+        return bool(a * d < b * c)
+
+    @property
+    def turning(self) -> list[tuple[str, str]]:
+        """The filters that show it as a player does."""
+        return [("hflip", "")] * self.mirrored + TURNS[self.quarter_turns]
 
     @property
     def upright_size(self) -> tuple[int, int]:
         """Width and height as a player shows them."""
         width, height = max(1, round(self.frame.width * self.pixel_aspect)), self.frame.height
-        return (height, width) if self.quarter_turns % 2 else (width, height)
+        return (height, width) if round(self.frame.rotation / 90) % 2 else (width, height)
 
 
 def picture_of(pixels: NDArray[Any], time: float) -> Picture:

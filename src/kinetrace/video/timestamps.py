@@ -13,6 +13,7 @@ REORDER_DEPTH = 3
 RESTART_SECONDS = 1.0
 
 Stamped = Iterator[tuple[float, av.VideoFrame]]
+Packets = Iterator["av.Packet[av.VideoStream]"]
 
 
 def timed(frames: Iterator[av.VideoFrame], usual_step: float, origin: float | None) -> Stamped:
@@ -44,6 +45,19 @@ def packet_times(stamps: Sequence[tuple[float | None, float | None]], usual_step
         times.append(np.unique(run) - min(run) + start)
         start = times[-1][-1] + usual_step
     return np.concatenate(times)
+
+
+def without_first_jump(packets: Packets, usual_step: float) -> Packets:
+    """Dahua's clock has whole seconds, and FFmpeg puts the first frame at the start of its second, however late."""
+    previous, jump = None, None
+    for packet in packets:
+        if packet.pts is not None:
+            second = round(1 / packet.time_base)
+            if jump is None and previous is not None and packet.pts // second != previous // second:
+                jump = min(second, max(0, packet.pts - previous - round(usual_step * second)))
+            previous = packet.pts
+            packet.pts = packet.dts = packet.pts - (jump or 0)
+        yield packet
 
 
 def _in_stamp_order(frames: Iterator[av.VideoFrame], usual_step: float) -> Stamped:
