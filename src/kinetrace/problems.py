@@ -35,11 +35,15 @@ def label_problem(message: str, serious: bool = False) -> Problem:
 
 @dataclass(frozen=True)
 class Damage:
-    """Seconds of a video that could not be read. It names no file, so it stays true of a copy or after a move."""
+    """Seconds of a video that could not be read. It names no file, so it stays true of a copy or after a move.
 
-    kind: Literal["gap", "corrupt", "truncated", "image"]
+    A "slow" stretch was read, but its `frame_rate` is too far below the one at which it is analysed.
+    """
+
+    kind: Literal["gap", "corrupt", "truncated", "image", "slow"]
     start: float
     end: float
+    frame_rate: float = 0.0
 
     def __str__(self) -> str:
         return {
@@ -47,6 +51,8 @@ class Damage:
             "corrupt": f"skipped damaged frames from {self.start:.1f} s to {self.end:.1f} s.",
             "truncated": f"the picture ends at {self.start:.1f} s of {self.end:.1f} s.",
             "image": f"skipped a damaged or oversized frame, at {self.start:.2f} s.",
+            "slow": f"from {self.start:.1f} s to {self.end:.1f} s its frame rate is only {self.frame_rate:.3g}, "
+            "too low to follow fast motion.",
         }[self.kind]
 
 

@@ -59,6 +59,7 @@ def extract(
         from kinetrace.runtime.names import distinct_names
         from kinetrace.runtime.workers import open_workers
         from kinetrace.video.sources import ByFrame, stored_at
+        from kinetrace.video.view import DEFAULT_FRAME_RATE
 
         as_text, printing = file_format != Format.NPZ, str(output) == "-"
         if not as_text and (printing or first or last is not None):
@@ -87,6 +88,8 @@ def extract(
         if as_text and (chosen.features == "stip") != (file_format == Format.STIP):
             raise UsageError("--format stip is for --features stip, and --format dt for the others.")
         analysis, found = chosen.for_export(), videos_named(videos)
+        if as_text and frame_rate is None:  # The text counts frames, so any rate will do.
+            frame_rate = DEFAULT_FRAME_RATE
         sources = [stored_at(path, frame_rate) for path in found]
         by_frame = [ByFrame(source, first, last) for source in sources]
         if file_format == Format.DT:

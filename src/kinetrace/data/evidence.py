@@ -2,8 +2,18 @@
 
 from dataclasses import dataclass
 
+from kinetrace.errors import VideoError
+
 MIN_MOTION_ROWS = 5
 NO_MOTION = "nothing moves in the clip, or the subject is too small to follow"
+
+
+def unanalysed(video: str, needed_seconds: float) -> VideoError:
+    """For a video in which no descriptor fits, so that finding nothing would say nothing about it."""
+    return VideoError(
+        f"{video}: it could not be analysed, as it is too short or its frames are too far apart: "
+        f"{needed_seconds:.2f} s of unbroken video are needed. Use a longer video, or one of more frames a second."
+    )
 
 
 @dataclass(frozen=True)

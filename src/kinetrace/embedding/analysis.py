@@ -16,6 +16,7 @@ import numpy as np
 from kinetrace.errors import VideoError, attempted, unless_failed
 from kinetrace.features.extractors import AnyExtractor
 from kinetrace.features.networks import Backbone, Inception
+from kinetrace.features.noise import MEMORY_TICKS
 from kinetrace.features.steps import (
     Chunk,
     Describer,
@@ -29,6 +30,7 @@ from kinetrace.problems import Damage, ReportDamage, ReportProblem, damage_probl
 from kinetrace.runtime.cache import Cache, Storage, code_stamp, key_of
 from kinetrace.runtime.spans import ALWAYS, Span, intersection, union
 from kinetrace.runtime.workers import Workers
+from kinetrace.video.damage import Pace
 from kinetrace.video.dividing import even_cuts
 from kinetrace.video.files import VideoFile
 from kinetrace.video.framing import Snapshots
@@ -96,8 +98,8 @@ class Analysis:
 
     @property
     def _run_up_seconds(self) -> float:
-        """How much video a step needs on each side: half a descriptor, and the frame before that."""
-        return 1.5 * self.reach_seconds + 0.2
+        """How much video a step needs on each side: half a descriptor, and the frames that its first depends on."""
+        return self.reach_seconds / 2 + max(self.extractor.reach, MEMORY_TICKS) / self.view.frame_rate + 0.2
 
     def covering(self, source: Source, spans: Sequence[Span], context: int = 0) -> Part:
         """The steps of some spans of time, and `context` steps to each side."""
@@ -142,12 +144,15 @@ class Analysis:
         if not wanted.ranges:
             return
         spans = union(((max(0, start * step - run_up), end * step + run_up) for start, end in ranges), run_up)
-        stream = StepStream(self.extractor, self.view.frame_rate, self.snapshots)
+        stream, pace = StepStream(self.extractor, self.view.frame_rate, self.snapshots), Pace(self.view.frame_rate)
         with closing(read_frames(part.source, self.view, spans, self.snapshots, report)) as frames:
             for frame in frames:
+                pace.shown(frame.time)
                 for done in stream.push(frame):
                     if done.index in wanted:
                         yield done
+        if self.view.size is not None:  # Otherwise every frame is a tick.
+            pace.ended(report)
         yield from (done for done in stream.finish() if done.index in wanted)
 
     def chunks(
@@ -183,10 +188,12 @@ def map_parts(
     collect: Callable[[Iterator[Result]], Collected],
     homes: Mapping[Part, str | None] | None = None,
     report: ReportProblem = log_problem,
+    refuse_slow: bool = False,
 ) -> Iterator[Collected | VideoError]:
     """For each video in turn, what `collect` makes of the `digest` of each of its parts, or why it cannot be read.
 
     `digest` runs on any worker, by preference the one in `homes`. `collect` runs here, where damage is reported too.
+    With `refuse_slow`, a video fails if most of its parts have too few frames a second.
     """
     parts = [part for plan in plans for part in plan]
     places = [homes.get(part) for part in parts] if homes else ()
@@ -202,9 +209,19 @@ def map_parts(
             own, damage = islice(results, len(plan)), list[Damage]()
             collected = attempted(collect, unpacked(own, damage))
             deque(own, maxlen=0)  # What follows a failed part is dropped.
+            slow = [each for each in damage if each.kind == "slow"]
+            if refuse_slow and 2 * len(slow) > len(plan):
+                collected, damage = _too_slow(plan[0].source.name, slow[0].frame_rate), []
             for problem in damage_problems(plan[0].source.name, damage):
                 report(problem)
             yield collected
+
+
+def _too_slow(video: str, frame_rate: float) -> VideoError:
+    return VideoError(
+        f"{video}: it could not be analysed, as its frame rate of {frame_rate:.3g} is too low for this model. "
+        "Record more frames a second, or train a model on videos of this rate; the least is 5."
+    )
 
 
 def _with_damage(digest: Callable[[Part, ReportDamage], Result], part: Part) -> tuple[Result, list[Damage]]:

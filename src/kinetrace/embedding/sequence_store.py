@@ -42,10 +42,12 @@ def embed_videos(
     descriptors: Storage = "none",
     homes: Mapping[Part, str | None] | None = None,
     report: ReportProblem = log_problem,
+    refuse_slow: bool = False,
 ) -> Iterator[FeatureSequence | VideoError]:
     """The sequence of each video's parts in turn, or why it cannot be read.
 
     Sequences are cached by content, embedder and chunk. `descriptors` says what becomes of any that are extracted.
+    See `map_parts` for `refuse_slow`.
     """
     spool = Spool(MEMORY_BYTES)
 
@@ -58,4 +60,4 @@ def embed_videos(
         return embedder.sequence(steps, replace(first, shape=(len(steps), first.shape[1])))
 
     digest = partial(_embedded, embedder, embedder.key if workers.cache.place else "", workers.cache, descriptors)
-    return map_parts(digest, plans, workers, "Describing", joined, homes, report)
+    return map_parts(digest, plans, workers, "Describing", joined, homes, report, refuse_slow)

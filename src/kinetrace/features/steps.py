@@ -158,6 +158,11 @@ class Chunk:
     def evidence(self) -> Evidence:
         return Evidence(float(self.seconds.sum()), int(self.bounds["motion"][-1]))
 
+    @property
+    def analysed(self) -> bool:
+        """Whether a descriptor of motion could be found here, if anything moved."""
+        return bool(self.valid.any() or self.bounds["motion"][-1])
+
     def steps(self) -> Iterator[Step]:
         for at, index in enumerate(self.indices.tolist()):
             yield Step(index, float(self.seconds[at]), bool(self.valid[at]), self.rows(at, at + 1))

@@ -16,6 +16,7 @@ from kinetrace.features.histograms import (
     rows_needed,
 )
 from kinetrace.features.motion import Motion, MotionStream
+from kinetrace.features.noise import Denoiser
 from kinetrace.features.steps import Step, ticks_per_step
 from kinetrace.features.track_settings import TRACK_DESCRIPTORS, TrackSettings, geometry_of
 from kinetrace.runtime.arrays import Bytes, Floats
@@ -73,6 +74,7 @@ class _Tracker:
         self._with_scene, crowding = "scene" in settings.descriptors, (5 / settings.stride) ** 2
         self._density, self._room = min(1.0, DENSITY * crowding), max(1, round(MAX_TRACKS_PER_TICK * crowding))
         self._motions = MotionStream(first, frame_rate, settings.compensate_camera)
+        self._denoised = Denoiser(first)
         self._ticks_per_step = ticks_per_step(frame_rate)
         # Points are followed on every tick, but a long time cell is described as well by every other one.
         self._stride = 2 if self._length // settings.time_cells >= 4 else 1
@@ -99,7 +101,7 @@ class _Tracker:
         self._kept = np.empty(self._room, np.int64)
 
     def push(self, frame: Frame) -> list[Step]:
-        if (motion := self._motions.push(frame)) is not None:
+        if (motion := self._motions.push(self._denoised(frame))) is not None:
             self._follow(motion)
         first_open = self._step_of_cohort(self._next_tick + 1 - self._length)
         return [self._closed(index) for index in [*self._open] if index < first_open]

@@ -99,9 +99,8 @@ class ClipClassifier:
         # Workers need no projections, which are most of a model.
         light = ClipClassifier(Embedder(self.embedder.analysis, self.embedder.encoder), self.head, self.actions)
         digest = partial(light._digest, key, workers.cache, descriptors)
-        for plan, totals in zip(
-            plans, map_parts(digest, plans, workers, "Recognising", self._joined, homes, report), strict=True
-        ):
+        results = map_parts(digest, plans, workers, "Recognising", self._joined, homes, report, refuse_slow=True)
+        for plan, totals in zip(plans, results, strict=True):
             yield totals if isinstance(totals, VideoError) else self._prediction(plan[0].source.name, totals)
 
     def _digest(self, key: str, cache: Cache, descriptors: Storage, part: Part, report: ReportDamage) -> _Totals:

@@ -2,12 +2,14 @@
 
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from kinetrace.data.evidence import unanalysed
 from kinetrace.embedding.analysis import Analysis, Part, map_parts
 from kinetrace.errors import VideoError
 from kinetrace.features.steps import Chunk
@@ -15,7 +17,7 @@ from kinetrace.problems import ReportDamage
 from kinetrace.runtime.arrays import Floats
 from kinetrace.runtime.files import Spool, Spooled, atomic_write
 from kinetrace.runtime.workers import Workers
-from kinetrace.video.sources import Source
+from kinetrace.video.sources import Source, check_clock
 
 FORMAT_VERSION = 1
 
@@ -95,16 +97,22 @@ def extracted(
     cache = workers.cache
 
     def pieces(part: Part, report: ReportDamage) -> list[Piece]:
+        check_clock(part.source)
         keep: Callable[[Array], Array | Spooled] = np.asarray if in_memory else Spool().put
         return [
             {name: keep(array) for name, array in _arrays(chunk).items()}
             for chunk in analysis.chunks(part, cache, report, geometry=True)
+            if chunk.analysed
         ]
 
-    def joined(parts: Iterator[list[Piece]]) -> Features:
-        return Features(analysis, [piece for part in parts for piece in part])
+    def features(source: Source, found: list[Piece] | VideoError) -> Features | VideoError:
+        if isinstance(found, VideoError):
+            return found
+        return Features(analysis, found) if found else unanalysed(source.name, analysis.reach_seconds)
 
-    return map_parts(pieces, analysis.plan(list(map(Part, sources)), workers), workers, "Extracting features", joined)
+    plans = analysis.plan(list(map(Part, sources)), workers)
+    results = map_parts(pieces, plans, workers, "Extracting features", lambda parts: list(chain.from_iterable(parts)))
+    return (features(source, found) for source, found in zip(sources, results, strict=True))
 
 
 def save_arrays(

@@ -1,11 +1,13 @@
 """Features as the text that the reference programs print: Wang's 436 columns, and the 171 of Laptev's stip-2.0."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import cast
 
 import numpy as np
 
+from kinetrace.data.evidence import unanalysed
 from kinetrace.embedding.analysis import Analysis, Part, map_parts
 from kinetrace.errors import VideoError
 from kinetrace.features.steps import Chunk
@@ -36,7 +38,10 @@ def text_of(source: ByFrame, analysis: Analysis, cache: Cache, report: ReportDam
     if size is None:
         raise VideoError(f"{source.name}: it has no frame from number {source.first} on. Check the file and -S.")
     [part], extractor = analysis.parts(Part(source), cache), analysis.extractor
-    chunks = analysis.chunks(part, cache, report, geometry=True)
+    analysed = (chunk for chunk in analysis.chunks(part, cache, report, geometry=True) if chunk.analysed)
+    if (opening := next(analysed, None)) is None:
+        raise unanalysed(source.name, analysis.reach_seconds)
+    chunks = chain([opening], analysed)
     if isinstance(extractor, TrackSettings):
         yield from (_wang_lines(chunk, extractor, size, source.first, frames) for chunk in chunks)
     else:

@@ -5,6 +5,30 @@ from kinetrace.video.timestamps import REORDER_DEPTH
 
 # Many containers skip damage without a word, and only a gap in the times shows it.
 GAP_SECONDS, GAP_STEPS = 0.3, 8
+# A model of 25 frames a second keeps its timeline down to 7.5, and below that mistakes one action for another.
+MOST_TICKS_A_FRAME = 3.4
+
+
+class Pace:
+    """Follows the times of the frames of one reading, to tell whether most are too far apart for a `frame_rate`."""
+
+    def __init__(self, frame_rate: float) -> None:
+        self._longest = MOST_TICKS_A_FRAME / frame_rate
+        self._first: float | None = None
+        self._last, self._steps, self._long_steps, self._long_seconds = 0.0, 0, 0, 0.0
+
+    def shown(self, time: float) -> None:
+        if self._first is None:
+            self._first = time
+        else:
+            self._steps += 1
+            if time - self._last > self._longest:
+                self._long_steps, self._long_seconds = self._long_steps + 1, self._long_seconds + time - self._last
+        self._last = time
+
+    def ended(self, report: ReportDamage) -> None:
+        if self._first is not None and 2 * self._long_steps > self._steps:
+            report(Damage("slow", self._first, self._last, self._long_steps / self._long_seconds))
 
 
 class DamageTracker:
