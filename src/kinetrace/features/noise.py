@@ -14,14 +14,15 @@ MEMORY_TICKS = TEST_TICKS * TESTS - 1 + HISTORY_TICKS
 GRID, BLOCK = 8, 6  # The test looks at 8 x 8 blocks, each of 6 x 6 pixels at the flow's half size.
 # Noise is in nearly all blocks and evenly so, does not grow over four frames as motion does, and is fine-grained.
 LEAST_NOISE, MOST_UNEVENNESS, MOST_GROWTH, MOST_COARSENESS = 1.7, 1.9, 1.65, 0.38
+MOST_SHAKING = 0.12  # A camera that trembles over grass passes those tests.
 CELL = 4
 STILL, MOVING = 2.0, 4.0  # a cell's squared change, over the usual one
 
 
 def looks_noisy(frames: tuple[Bytes, ...]) -> bool:
     """Whether five successive frames differ as noise makes them, and not as motion does."""
-    measures = np.empty((3, GRID * GRID))
-    if min(frames[0].shape) < 4 * BLOCK or not _measure_blocks(frames, measures):
+    blocks, measures = np.empty((GRID * GRID, 5, BLOCK * BLOCK), np.float32), np.empty((3, GRID * GRID))
+    if min(frames[0].shape) < 4 * BLOCK or not _measure_blocks(frames, blocks, measures):
         return False
     measures.sort()
     changes, growths, coarseness = measures
@@ -30,17 +31,29 @@ def looks_noisy(frames: tuple[Bytes, ...]) -> bool:
         changes[-1 - quarter] < MOST_UNEVENNESS * changes[quarter]
         and growths[2 * quarter] < MOST_GROWTH
         and coarseness[2 * quarter] < MOST_COARSENESS
+        and _share_of_shaking(blocks.reshape(-1, 5, BLOCK, BLOCK)) < MOST_SHAKING
     )
 
 
+def _share_of_shaking(blocks: Floats) -> float:
+    """How much of a usual block's change a shift of its texture explains."""
+    change, texture = np.diff(blocks, axis=1), blocks[:, 1:] + blocks[:, :-1]
+    change -= change.mean(axis=(2, 3), keepdims=True)
+    explained = np.zeros(len(blocks))
+    for slope in np.gradient(texture, axis=(2, 3)):
+        explained += ((slope * change).sum(axis=(2, 3)) ** 2 / ((slope**2).sum(axis=(2, 3)) + 1e-6)).sum(axis=1)
+    return float(np.median(explained / ((change**2).sum(axis=(1, 2, 3)) + 1e-6)))
+
+
 @kernel
-def _measure_blocks(frames: tuple[Bytes, ...], measures: Doubles) -> bool:
-    """Fill in each block's change, growth and coarseness. It gives up once a quarter of the blocks are quiet."""
+def _measure_blocks(frames: tuple[Bytes, ...], blocks: Floats, measures: Doubles) -> bool:
+    """Fill in each block's pixels, and its change, growth and coarseness. It gives up once a quarter are quiet."""
     height, width = frames[0].shape
-    values, quiet = np.empty((5, BLOCK * BLOCK), np.float32), 0
+    quiet = 0
     for block in range(GRID * GRID):
         top = (2 * (block // GRID) + 1) * (height - 2 * BLOCK) // (2 * GRID)
         left = (2 * (block % GRID) + 1) * (width - 2 * BLOCK) // (2 * GRID)
+        values = blocks[block]
         for number in range(5):
             pixels = frames[number]
             for row in range(BLOCK):

@@ -2,7 +2,6 @@
 
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -105,13 +104,16 @@ def extracted(
             if chunk.analysed
         ]
 
+    def joined(parts: Iterator[list[Piece]]) -> list[Piece]:
+        return [piece for part in parts for piece in part]
+
     def features(source: Source, found: list[Piece] | VideoError) -> Features | VideoError:
         if isinstance(found, VideoError):
             return found
         return Features(analysis, found) if found else unanalysed(source.name, analysis.reach_seconds)
 
     plans = analysis.plan(list(map(Part, sources)), workers)
-    results = map_parts(pieces, plans, workers, "Extracting features", lambda parts: list(chain.from_iterable(parts)))
+    results = map_parts(pieces, plans, workers, "Extracting features", joined)
     return (features(source, found) for source, found in zip(sources, results, strict=True))
 
 

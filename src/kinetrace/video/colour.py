@@ -10,7 +10,7 @@ import numpy as np
 from av.filter import Graph
 
 from kinetrace.runtime.arrays import Bytes
-from kinetrace.video.exposure import Exposure, is_faint, stored_grey
+from kinetrace.video.exposure import Exposure, stored_grey
 from kinetrace.video.filters import Filters, filter_chain, frame_layout
 from kinetrace.video.pictures import Picture
 from kinetrace.video.sources import Source
@@ -51,7 +51,8 @@ class Upright:
             self._glances = {layout: filter_chain(frame, stored_grey("320:240", "neighbor"))}
         self._glances[layout].vpush(frame)
         deep = self._glances[layout].vpull().to_ndarray()
-        levels = self._exposure.levels_for(frame, deep, []) if is_faint((deep // 256).astype(np.uint8)) else None
+        faint = self._exposure.suspects((deep // 256).astype(np.uint8))
+        levels = self._exposure.levels_for(frame, deep, []) if faint else None
         return [] if levels is None else levels.filters()
 
 

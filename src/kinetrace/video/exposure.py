@@ -75,15 +75,6 @@ def stored_grey(size: str, method: str = "bilinear") -> Filters:
     return [("scale", f"{size}:flags={method}:in_range=full:out_range=full"), ("format", "gray16le")]
 
 
-def is_faint(pixels: Bytes) -> bool:
-    """A few pixels settle it for nearly every frame."""
-    few = np.sort(pixels[8::16, 8::16], axis=None)
-    if len(few) > 8 and few[-3] - few[2] >= FAINT_FRAME:
-        return False
-    low, high = _extremes(pixels)
-    return high - low < FAINT_FRAME
-
-
 def _extremes(pixels: NDArray[Any]) -> tuple[int, int]:
     ordered = np.sort(pixels[::2, ::2], axis=None, kind="stable")
     strays = int(STRAY_SHARE * len(ordered))
@@ -169,6 +160,15 @@ class Exposure:
         self._source = source
         self._found: dict[tuple[object, ...], Levels | None] = {}
         self._so_far: Levels | None = None
+        self._bright = False  # known not to be faint throughout
+
+    def suspects(self, pixels: Bytes) -> bool:
+        """Whether a frame is faint, and may have to be widened. A few pixels settle it for nearly every one."""
+        few = np.sort(pixels[8::16, 8::16], axis=None)
+        if len(few) > 8 and (few[-3] - few[2] >= FAINT_FRAME or (self._bright and few[len(few) // 2] > DARK)):
+            return False
+        low, high = _extremes(pixels)
+        return high - low < FAINT_FRAME
 
     def levels_for(self, frame: av.VideoFrame, deep: NDArray[Any], cropping: Filters) -> Levels | None:
         """If a faint frame is to be widened. `deep` is its `stored_grey` after the `cropping`."""
@@ -185,4 +185,5 @@ class Exposure:
             return self._so_far
         if (key := (night, *cropping)) not in self._found:
             self._found[key] = _levels_of(self._source, cropping, night)
+            self._bright |= self._found[key] is None
         return self._found[key]

@@ -17,7 +17,7 @@ from kinetrace.problems import Damage
 from kinetrace.runtime.arrays import Bytes
 from kinetrace.runtime.spans import Span
 from kinetrace.runtime.subprocesses import heartbeat
-from kinetrace.video.exposure import Exposure, Levels, is_faint, stored_grey
+from kinetrace.video.exposure import Exposure, Levels, stored_grey
 from kinetrace.video.filters import Filters, filter_chain, frame_layout
 from kinetrace.video.hdr import ordinary_levels
 from kinetrace.video.pictures import Picture
@@ -182,7 +182,7 @@ class Framer:
                 shape = framing.shape if framing else None
                 framing = self._framing = _Framing(picture, self._view, self._name, shape, self._snapshots)
             pixels, levels = framing.grey(picture.frame), None
-            if is_faint(pixels) and (widened := framing.widened(picture.frame, self._exposure)):
+            if self._exposure.suspects(pixels) and (widened := framing.widened(picture.frame, self._exposure)):
                 pixels, levels = widened
             snapshot = None if due is None else framing.snapshot(picture.frame, due, levels)
         except av.FFmpegError as error:
