@@ -170,12 +170,13 @@ def test_predict_detect_and_extract(forms, command, model_path, tmp_path):
         "--clips",
         tmp_path / "clips",
     ]
-    assert by_name(command("detect", model_path, forms, "--json", *outputs), "label") == dict.fromkeys(FORMS, "up")
+    timed = ["--json", "--frame-rate", 25]
+    assert by_name(command("detect", model_path, forms, *timed, *outputs), "label") == dict.fromkeys(FORMS, "up")
     for made in (tmp_path.glob("shown.*.mp4"), tmp_path.glob("clips/up/*")):
         assert [next(read_frames(stored_at(path), View(120))).pixels.shape for path in made] == [(120, 160)] * len(
             FORMS
         )
-    assert min(by_name(command("extract", forms, "-o", tmp_path / "arrays", "--json"), "count").values()) > 300
+    assert min(by_name(command("extract", forms, "-o", tmp_path / "arrays", *timed), "count").values()) > 300
 
 
 def test_check_train_and_evaluate(forms, command, clips, model_path, tmp_path):

@@ -128,7 +128,7 @@ def test_a_part_has_the_points_of_one_pass():
         np.testing.assert_array_equal(step.descriptors["motion"], whole[step.index].descriptors["motion"])
 
 
-@pytest.mark.parametrize("frames", [SHAKING, SHAKING[:, :117, :91], SHAKING[:3], SHAKING[:, :9, :10]])
+@pytest.mark.parametrize("frames", [SHAKING, SHAKING[:, :117, :91], SHAKING[:, :9, :10]])
 def test_the_text_has_the_columns_of_stip_2(command, tmp_path, frames):
     path = write(tmp_path / "clip.mkv", frames, codec="ffv1", pixels="gray")
     assert command("extract", path, "-o", tmp_path, "--features", "stip").exit_code == 0
@@ -155,3 +155,8 @@ def test_laptevs_own_points_are_found(command, name):
     x, y, t, *scales = np.abs(theirs[:, None, 1:6] - ours).transpose(2, 0, 1)
     assert ((np.hypot(x, y) <= 2) & (t <= 1) & (sum(scales) == 0)).any(axis=1).mean() > 0.9
     assert len(ours) < 1.2 * len(theirs)
+
+
+def test_a_clip_too_short_for_a_point_is_an_error():
+    with pytest.raises(kinetrace.VideoError, match="could not be analysed"):
+        kinetrace.extract(SHAKING[:3], 25, features="stip")
