@@ -5,6 +5,7 @@ from scipy import ndimage
 
 import kinetrace
 from kinetrace.embedding.analysis import Analysis, Part
+from kinetrace.errors import VideoError
 from kinetrace.features import harris, stip
 from kinetrace.features.steps import StepStream
 from kinetrace.runtime.spans import Span
@@ -158,5 +159,5 @@ def test_laptevs_own_points_are_found(command, name):
 
 
 def test_a_clip_too_short_for_a_point_is_an_error():
-    with pytest.raises(kinetrace.VideoError, match="could not be analysed"):
+    with pytest.raises(VideoError, match="could not be analysed"):
         kinetrace.extract(SHAKING[:3], 25, features="stip")

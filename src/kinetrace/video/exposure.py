@@ -160,15 +160,26 @@ class Exposure:
         self._source = source
         self._found: dict[tuple[object, ...], Levels | None] = {}
         self._so_far: Levels | None = None
+        self._telling: list[int] = []
         self._bright = False  # known not to be faint throughout
 
     def suspects(self, pixels: Bytes) -> bool:
         """Whether a frame is faint, and may have to be widened. A few pixels settle it for nearly every one."""
-        few = np.sort(pixels[8::16, 8::16], axis=None)
-        if len(few) > 8 and (few[-3] - few[2] >= FAINT_FRAME or (self._bright and few[len(few) // 2] > DARK)):
-            return False
+        few = pixels[8::16, 8::16]
+        if few.size > 8:
+            if self._telling and self._is_ordinary(few):
+                return False
+            order = np.argsort(few, axis=None, kind="stable")
+            self._telling = order[:3].tolist() + order[-3:].tolist()
+            if self._is_ordinary(few):
+                return False
         low, high = _extremes(pixels)
         return high - low < FAINT_FRAME
+
+    def _is_ordinary(self, few: Bytes) -> bool:
+        """By the three darkest and the three brightest places of an earlier frame, which usually still are."""
+        levels = [few.item(at) for at in self._telling]
+        return min(levels[3:]) - max(levels[:3]) >= FAINT_FRAME or (self._bright and min(levels[3:]) > DARK)
 
     def levels_for(self, frame: av.VideoFrame, deep: NDArray[Any], cropping: Filters) -> Levels | None:
         """If a faint frame is to be widened. `deep` is its `stored_grey` after the `cropping`."""
