@@ -11,11 +11,11 @@ from kinetrace.data.given import Videos, is_several, one_source, sources_of
 from kinetrace.data.scores import Scores
 from kinetrace.embedding.analysis import Part
 from kinetrace.embedding.embedder import Embedder
-from kinetrace.embedding.sequence_store import embed_videos
 from kinetrace.errors import ModelError, VideoError, only, successes
 from kinetrace.heads.clips import ClipHead
 from kinetrace.inference.detector import Detector
 from kinetrace.inference.predictions import ClipClassifier, Prediction, from_scores, unlabelled
+from kinetrace.inference.scoring import scores_of
 from kinetrace.inference.watcher import Watcher, warm_up
 from kinetrace.io.model_file import read_model, write_model
 from kinetrace.methods import METHODS
@@ -194,15 +194,12 @@ class Model:
             each
             if isinstance(each, VideoError)
             else from_scores(each, self.required_detector, self.actions, analysis.reach_seconds)
-            for each in self.score_videos(wanted, workers)
+            for each in scores_of(self.embedder, self.required_detector, wanted, workers, as_clips=True)
         )
 
     def score_videos(self, wanted: Sequence[Part], workers: Workers) -> Iterator[Scores | VideoError]:
         """For each video in turn, the scores of at least the steps that are wanted, or why it cannot be read."""
-        detector = self.required_detector
-        sequences = embed_videos(self.embedder, self.embedder.analysis.plan(wanted, workers), workers)
-        for part, sequence in zip(wanted, sequences, strict=True):
-            yield sequence if isinstance(sequence, VideoError) else detector.scores(part.source.name, sequence)
+        return scores_of(self.embedder, self.required_detector, wanted, workers)
 
     def timeline(self, scores: Scores) -> Timeline:
         """The events in this model's `scores`."""

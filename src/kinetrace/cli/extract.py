@@ -2,7 +2,7 @@ import sys
 from contextlib import ExitStack
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, cast
 
 from typer import Option
 
@@ -68,8 +68,9 @@ def extract(
             raise UsageError("-o - leaves no room for --json or --scheduler, and -E must lie after -S.")
         features = features or ("stip" if file_format == Format.STIP else None)
         chosen = Options(
-            settings=Settings(
-                **parsing.feature_settings(
+            settings=cast(
+                Settings,
+                parsing.feature_settings(
                     size,
                     crop,
                     compensate_camera,
@@ -82,7 +83,7 @@ def extract(
                     space_cells,
                     time_cells,
                     scales,
-                )
+                ),
             )
         )
         if as_text and (chosen.features == "stip") != (file_format == Format.STIP):

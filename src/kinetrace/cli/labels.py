@@ -65,6 +65,7 @@ def _convert(listing: "Listing", output: Path, per_frame: bool, inputs: list[Pat
     from kinetrace.io.frame_table import write_frame_table
     from kinetrace.io.timelines import PAGES, files_for, write_timelines
     from kinetrace.runtime.files import check_outputs
+    from kinetrace.video.sources import paths_of
 
     if output.suffix.lower() in PAGES:
         raise UsageError(f"{output}: a page to review on is made by detect. Choose another ending.")
@@ -72,7 +73,9 @@ def _convert(listing: "Listing", output: Path, per_frame: bool, inputs: list[Pat
         raise UsageError("Labels of whole videos need their lengths to be converted. Give --videos.")
     sources = {each.video.name: each.video for each in listing.recordings}
     files = files_for(output, list(sources))
-    check_outputs(list(set(files.values())), [*inputs, *(source.path for source in sources.values())])
+    check_outputs(
+        list(set(files.values())), [*inputs, *(path for source in sources.values() for path in paths_of(source))]
+    )
     if per_frame:
         write_frame_table(output, listing.recordings)
     else:

@@ -25,7 +25,7 @@ Data = Annotated[
 ]
 Videos = Annotated[list[Path], Argument(metavar="VIDEO...", readable=False, help="Videos, or folders of them.")]
 ModelPath = Annotated[Path, Argument(metavar="MODEL", readable=False, help="A file written by 'kinetrace train'.")]
-FrameRate = Annotated[float | None, Option(metavar="FPS", help="The frame rate of folders of frames.  [default: 25]")]
+FrameRate = Annotated[float | None, Option(metavar="FPS", help="The rate of frame folders, stacks and raw streams.")]
 MinEvent = Annotated[float | None, Option(metavar="SECONDS", help="Drop shorter events.  [default: learned]")]
 MinGap = Annotated[float | None, Option(metavar="SECONDS", help="Join events across shorter gaps.  [default: learned]")]
 Seed = Annotated[int, Option(metavar="N", help="The same seed gives the same model.")]

@@ -41,8 +41,10 @@ class Step:
         if max_rows is None:
             return self
 
+        limit = max_rows
+
         def thin(rows: Rows) -> Rows:
-            return rows if len(rows) <= max_rows else rows[np.arange(max_rows) * len(rows) // max_rows]
+            return rows if len(rows) <= limit else rows[np.arange(limit) * len(rows) // limit]
 
         descriptors = {kind: thin(rows) for kind, rows in self.descriptors.items()}
         return replace(self, descriptors=descriptors, geometry={key: thin(rows) for key, rows in self.geometry.items()})

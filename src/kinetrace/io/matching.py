@@ -14,7 +14,7 @@ from kinetrace.problems import Problem, ReportProblem, label_problem
 from kinetrace.runtime.cache import Cache, code_stamp, key_of
 from kinetrace.runtime.names import readable
 from kinetrace.runtime.workers import Workers
-from kinetrace.video.sources import Stored, identity
+from kinetrace.video.sources import Stored, check_clock, identity
 
 SLIGHT_OVERRUN_SECONDS = 1.0
 MAX_RIVALS = 8
@@ -90,6 +90,7 @@ def _places(rows: Sequence[Row]) -> str:
 
 
 def _duration(cache: Cache, video: Stored) -> float:
+    check_clock(video)
     content = identity(video) if cache.place else None
     return cache.memo(content and key_of("duration", code_stamp("video"), content), float, video.duration)
 

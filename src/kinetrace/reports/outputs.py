@@ -17,7 +17,7 @@ from kinetrace.reports.explanation import Explainer
 from kinetrace.runtime.files import atomic_write, check_outputs
 from kinetrace.runtime.workers import Workers
 from kinetrace.timeline.summary import summarize
-from kinetrace.video.sources import Stored
+from kinetrace.video.sources import Stored, paths_of
 
 
 class Outputs:
@@ -47,7 +47,7 @@ class Outputs:
         self._files = export.files_for(timeline, list(self._sources)) if timeline else {}
         self._renders = export.one_file_each(render, list(self._sources)) if render else {}
         self._explainer, self._clips, self._summary = Explainer(model) if explain else None, clips, summary
-        self._inputs = [*inputs, *(source.path for source in sources)]
+        self._inputs = [*inputs, *(path for source in sources for path in paths_of(source))]
         others = filter(None, [summary, scores, clips and clips / "clip.mp4"])
         check_outputs([*set(self._files.values()), *self._renders.values(), *others], self._inputs)
 
