@@ -11,6 +11,13 @@ from kinetrace.runtime.spans import Span, union
 UNUSUAL_PAUSE, SKIPPED_SECONDS = 8, 10.0
 # What lies before the first or after the last label counts only if it is short by both of these measures.
 EDGE_PAUSES, EDGE_SHARE, SLIGHT_SECONDS = 2, 0.1, 0.5
+SEEN_AROUND_INSTANT = 0.3
+
+
+def seen_with(start: float, end: float, duration: float) -> Span:
+    """The time that somebody saw in making a label."""
+    slack = 0 if end > start else SEEN_AROUND_INSTANT
+    return Span(max(0, start - slack), min(duration, end + slack))
 
 
 def usual_pause(videos: Sequence[Sequence[Span]]) -> float:

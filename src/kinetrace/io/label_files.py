@@ -1,7 +1,6 @@
 """Which label files to read and how, and their rows with one spelling for each label."""
 
 import os
-import unicodedata
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -12,9 +11,8 @@ from kinetrace.errors import UsageError
 from kinetrace.io.labels import label_files, read_rows, rows_in_memory
 from kinetrace.io.labels.in_memory import is_in_memory
 from kinetrace.io.labels.reading import Reading
-from kinetrace.io.labels.rows import IGNORED, WATCHED, Row
+from kinetrace.io.labels.rows import IGNORED, WATCHED, Row, label_key, tidy_label
 from kinetrace.problems import ReportProblem, label_problem, log_problem
-from kinetrace.runtime.names import readable
 
 Files = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
@@ -115,25 +113,16 @@ class Labels:
 
 
 def _with_one_spelling(rows: list[Row], report: ReportProblem) -> list[Row]:
-    """Labels that differ only in case or spacing are one. Single letters are key codes, in which case matters."""
-
-    def tidy(label: str) -> str:
-        return " ".join(readable(label).replace("\0", "").split())
-
-    def key(label: str) -> str:
-        folded = unicodedata.normalize("NFKC", tidy(label))
-        return folded.casefold() if len(folded) > 1 else folded
-
     spellings = {WATCHED: WATCHED, IGNORED: IGNORED}
     for label, _ in Counter(row.label for row in rows).most_common():
-        usual = spellings.setdefault(key(label), tidy(label))
+        usual = spellings.setdefault(label_key(label), tidy_label(label))
         if usual != label and usual not in (WATCHED, IGNORED):
             report(label_problem(f"The label '{label}' is read as '{usual}'."))
     for row in rows:
         if not row.label:
             report(label_problem(f"{row.file}, {row.place}: it has no label, so it is left out."))
     return [
-        replace(row, label=spellings[key(row.label)] if row.label else IGNORED)
+        replace(row, label=spellings[label_key(row.label)] if row.label else IGNORED)
         for row in rows
         if row.label or row.start is not None
     ]

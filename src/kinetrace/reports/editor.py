@@ -1,68 +1,75 @@
 """A page on which a person reviews timelines beside their videos, and saves labels to train on."""
 
-import logging
 import os
+import shutil
+from collections import Counter
 from collections.abc import Sequence
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote
 
 from kinetrace.data.events import Timeline
-from kinetrace.errors import VideoError
+from kinetrace.data.signatures import signature_of
+from kinetrace.errors import attempted, successes
 from kinetrace.io.labels.rows import IGNORED, REVIEW_MARK, WATCHED
 from kinetrace.reports.pages import save_page
 from kinetrace.runtime.cache import key_of
+from kinetrace.runtime.files import atomic_write
 from kinetrace.runtime.names import NOT_PLAIN_TEXT, readable, safe_file_name
 from kinetrace.runtime.spans import ALWAYS
 from kinetrace.runtime.subprocesses import run_in_subprocess
 from kinetrace.runtime.workers import Workers
-from kinetrace.video.browsers import plays_in_browsers
 from kinetrace.video.cutting import cut
-from kinetrace.video.files import VideoFile
+from kinetrace.video.playback import playback_of
 from kinetrace.video.sources import Stored, identity
 
-log = logging.getLogger("kinetrace")
-
 COPY_BOX = (854, 854)
-# A browser counts time from the start of the sound, and the page from the first picture.
-MAX_DELAY_SECONDS = 0.1
 
 
-def _address(page: Path, source: Stored) -> str:
-    """Of the video itself or, if browsers cannot play that, of a copy beside the page."""
-    playable = source.path
-    try:
-        plays = isinstance(source, VideoFile) and run_in_subprocess(source.name, plays_in_browsers, source)
-        if not plays or source.picture_delay() > MAX_DELAY_SECONDS:
-            name = f"{safe_file_name(readable(source.path.stem))}-{key_of(identity(source))[:8]}.mp4"
-            if not (playable := page.with_name(f"{page.stem}_files") / name).exists():
-                run_in_subprocess(source.name, partial(cut, box=COPY_BOX, hasty=True), source, [(ALWAYS, playable)])
-    except VideoError as error:
-        log.error("%s", error)
-    here, there = Path(os.path.abspath(page)), Path(os.path.abspath(playable))  # noqa: PTH100 - as browsers resolve it
-    if here.drive != there.drive:
-        return there.as_uri()
-    return quote(os.fsencode(Path(os.path.relpath(there, here.parent)).as_posix()))
+def _playable(page: Path, source: Stored, content: str, native: bool) -> Path:
+    """A file within the page's folder, so that the folder can be sent on: the video itself, or else a copy."""
+    folder = page.parent.resolve()
+    if native and source.path.resolve().is_relative_to(folder):
+        return source.path.resolve()
+    name = f"{safe_file_name(readable(source.path.stem))}-{content[:8]}{source.path.suffix if native else '.mp4'}"
+    if not (copy := folder / f"{page.stem}_files" / name).exists():
+        if native:
+            with source.path.open("rb") as original, atomic_write(copy) as file:
+                shutil.copyfileobj(original, file)
+        else:
+            run_in_subprocess(source.name, partial(cut, box=COPY_BOX, hasty=True), source, [(ALWAYS, copy)])
+    return copy
+
+
+def _described(page: Path, found: tuple[Stored, Timeline]) -> dict[str, Any]:
+    source, timeline = found
+    playback, content = playback_of(source), key_of(identity(source))
+    playable, duration = _playable(page, source, content, playback.native), playback.duration
+    return {
+        "id": content,
+        "name": readable(timeline.video),
+        "duration": duration,
+        "subjects": [],
+        "playback": asdict(playback),
+        "address": quote(os.fsencode(playable.relative_to(page.parent.resolve()).as_posix())),
+        "file": readable(playable.name),
+        "signature": signature_of(playable),
+        "events": [
+            [each.subject, each.label, each.start, min(each.end, duration), each.confidence] for each in timeline.events
+        ],
+    }
 
 
 def save_editor(path: Path, found: Sequence[tuple[Stored, Timeline]], classes: list[str], workers: Workers) -> None:
-    addresses = workers.map(lambda pair: _address(path, pair[0]), found, "Preparing the videos")
-    videos = [
-        {
-            "name": readable(timeline.video),
-            "address": address,
-            "duration": timeline.duration,
-            "segments": [[each.start, each.end, each.label, each.confidence] for each in timeline.events],
-        }
-        for (_, timeline), address in zip(found, addresses, strict=True)
-    ]
-    data = {
-        "videos": videos,
-        "classes": classes,
-        "watched": WATCHED,
-        "ignored": IGNORED,
-        "mark": REVIEW_MARK,
-        "guarded": NOT_PLAIN_TEXT.pattern,
-    }
+    """The browser keeps a review by the content of its video, so the page can be made again and loses none."""
+    describe = partial(attempted, partial(_described, path))
+    videos, copies = list(successes(workers.map(describe, found, "Preparing the videos"))), Counter[str]()
+    for video in videos:  # Each copy of one video has a review of its own.
+        copies[video["id"]] += 1
+        video["id"] += f" {copies[video['id']]}"
     title = readable(path.stem)
-    save_page(path, "editor.html", title=title, data=data | {"id": key_of(data), "file": f"{title}-labels.csv"})
+    wording = {"watched": WATCHED, "ignored": IGNORED, "mark": REVIEW_MARK, "guarded": NOT_PLAIN_TEXT.pattern}
+    data = {"videos": videos, "classes": classes, "file": f"{title}-labels.csv", "wording": wording}
+    save_page(path, "review.html", title=title, data=data)

@@ -11,14 +11,16 @@ from kinetrace.data.folders import entries_in
 from kinetrace.errors import DataError
 from kinetrace.io.labels import audacity, bento, elan, frames, json_files, kth, number_lists, subtitles, tables, via
 from kinetrace.io.labels.in_memory import records_of, table_of
+from kinetrace.io.labels.project import project_rows
 from kinetrace.io.labels.reading import NotLabelsError, Reading
 from kinetrace.io.labels.rows import Row
 from kinetrace.io.labels.table_kinds import KINDS, table_rows
 from kinetrace.io.labels.workbooks import sheets_of
+from kinetrace.io.project_file import PROJECT_ENDING
 from kinetrace.problems import label_problem
 
 WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".ods"}
-ENDINGS = {*WORKBOOKS, ".csv", ".tsv", ".txt", ".json", ".eaf", ".vtt", ".srt", ".boris", ".annot"}
+ENDINGS = {*WORKBOOKS, PROJECT_ENDING, ".csv", ".tsv", ".txt", ".json", ".eaf", ".vtt", ".srt", ".boris", ".annot"}
 LARGEST_FILE_BYTES, MAX_LINES, MAX_SEPARATORS = 64 * 2**20, 2_000_000, 20_000_000
 LATEST_SECONDS = 1e12
 
@@ -72,6 +74,8 @@ def _finished(name: str, rows: Iterable[Row], reading: Reading) -> list[Row]:
 def _rows_of(path: Path, reading: Reading) -> list[Row]:
     if not path.is_file():
         raise DataError(f"{path}: no such label file. Check the path.")
+    if path.suffix.lower() == PROJECT_ENDING:
+        return _finished("studio", project_rows(path, reading), reading)
     if path.stat().st_size > LARGEST_FILE_BYTES:
         raise DataError(f"{path}: above the limit of {LARGEST_FILE_BYTES // 2**20} MB for a label file. Split it.")
     if path.suffix.lower() in WORKBOOKS:

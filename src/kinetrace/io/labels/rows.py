@@ -1,10 +1,12 @@
 """What every label format is read into."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 from typing import Literal
 
 from kinetrace.errors import DataError
+from kinetrace.runtime.names import readable
 
 # Labels with a meaning of their own: a span that somebody looked through, and one to leave out.
 WATCHED, IGNORED = "watched", "ignore"
@@ -59,6 +61,16 @@ class Row:
     clock: Clock = "picture"
     format: str = ""
     unit: str = "seconds"
+
+
+def tidy_label(label: str) -> str:
+    return " ".join(readable(label).replace("\0", "").split())
+
+
+def label_key(label: str) -> str:
+    """Labels that differ only in case or spacing are one. Single letters are key codes, in which case matters."""
+    folded = unicodedata.normalize("NFKC", tidy_label(label))
+    return folded.casefold() if len(folded) > 1 else folded
 
 
 def names_after(stem: str) -> tuple[str, ...]:

@@ -1,0 +1,82 @@
+"""The labels in a project of the studio."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from kinetrace.data.watching import seen_with
+from kinetrace.io.labels.reading import Reading
+from kinetrace.io.labels.rows import IGNORED, WATCHED, Row
+from kinetrace.io.project_file import Contents, Video, read_project
+from kinetrace.io.project_items import Ignored, Label, Mark, Watched
+from kinetrace.runtime.spans import Span, union
+
+WHOLE_VIDEO_SLACK = 0.002
+
+
+def seen_spans(marks: Sequence[Mark], duration: float) -> list[Span]:
+    """The time that is stated as watched, with that of the labels. Ignored time is not yet taken off."""
+    stated = [(mark.start, min(mark.end, duration)) for mark in marks if isinstance(mark, Watched)]
+    labelled = [seen_with(mark.start, mark.end, duration) for mark in marks if isinstance(mark, Label)]
+    return union(span for span in [*stated, *labelled] if span[0] < span[1])
+
+
+def filling_label(marks: Sequence[Mark], duration: float) -> Label | None:
+    """If a video has nothing but one label from its start to its end, and so is a clip."""
+    match [mark for mark in marks if not isinstance(mark, Watched)]:
+        case [Label() as label] if label.start == 0 and label.end > duration - WHOLE_VIDEO_SLACK:
+            return label
+    return None
+
+
+def video_rows(contents: Contents, video: Video, name: str, file: str) -> Iterator[Row]:
+    """Watched time is always stated, so that no reader guesses it from the pauses between the labels."""
+    marks, duration = contents.marks[video.id], video.duration or float("inf")
+
+    def row(label: str, subject: str | None, start: float | None, end: float | None) -> Row:
+        place = video.name if start is None else f"{video.name} at {start:g} s"
+        tags, group = () if subject is None else (subject,), contents.groups.get(video.id)
+        return Row(file, place, (name,), label, start, end, tags, group, subject=subject)
+
+    if (clip := filling_label(marks, duration)) and clip.action and clip.subject is None:
+        yield row(contents.actions[clip.action].name, None, None, None)
+        return
+    for subject in dict.fromkeys(mark.subject for mark in marks):
+        own = [mark for mark in marks if mark.subject == subject]
+        seen = seen_spans(own, duration)
+        for mark in own if seen else ():
+            if isinstance(mark, Ignored):
+                yield row(IGNORED, subject, mark.start, mark.end)
+            elif mark.action is not None:
+                yield row(contents.actions[mark.action].name, subject, mark.start, mark.end)
+        yield from (row(WATCHED, subject, round(start, 6), round(end, 6)) for start, end in seen)
+
+
+def portable_names(contents: Contents) -> dict[str, str]:
+    """By id, each video's path below the folder; from the folder's own name on, if it has a namesake deeper down."""
+    videos = contents.videos.values()
+    namesakes = Counter(Path(video.path).stem.casefold() for video in videos if not video.missing)
+    return {
+        video.id: f"{contents.folder.name}/{video.path}"
+        if namesakes[Path(video.path).stem.casefold()] > 1 or video.path == "."
+        else video.path
+        for video in videos
+    }
+
+
+def replaced_videos(contents: Contents) -> set[str]:
+    """The ids of those whose names now belong to other videos, to which their labels must never fall."""
+    taken = {Path(video.path).stem.casefold() for video in contents.videos.values() if not video.missing}
+    return {each.id for each in contents.videos.values() if each.missing and Path(each.path).stem.casefold() in taken}
+
+
+def project_rows(path: Path, reading: Reading) -> Iterator[Row]:
+    contents = read_project(path)
+    names, replaced = portable_names(contents), replaced_videos(contents)
+    for video in sorted((contents.videos[id_] for id_ in contents.marks), key=lambda video: video.path):
+        if video.id in replaced:
+            problem = f"another video has taken the name of {video.name}, whose labels are left out."
+            reading.note(path, f"{problem} Put it back, or move its labels in the studio.", serious=True)
+        else:
+            yield from video_rows(contents, video, os.path.normpath(names[video.id]), str(path))

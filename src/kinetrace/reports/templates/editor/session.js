@@ -1,0 +1,278 @@
+// What this tab is looking at: the video, the subject, the frame, the part of the timeline and the chosen segment.
+import { Frames } from "editor/frames.js";
+import { checkedSpans, unreviewed } from "editor/predictions.js";
+import { Signal } from "editor/signal.js";
+import { byTime, clamp, toMilliseconds, union } from "editor/spans.js";
+/** @import { Store } from "editor/store.js" */
+/** @import { Answer, Host, Mark, Playback, Player, Prediction, Segment, Span, Video } from "editor/types.js" */
+
+const OPENING_SECONDS = 180;
+const CLOSEST_SECONDS = 1;
+// A chosen segment is given at least this share of the timeline's width, and this much room to each side.
+const MIN_SHARE = 0.006;
+const MARGIN_SHARE = 0.05;
+
+/** @type {Answer} */
+const NO_ANSWER = { predictions: [], curves: null };
+
+export class Session {
+  /** Sent at most once for each picture on the screen, if anything but the frame has changed. */
+  changed = new Signal();
+  /** The frame has changed. */
+  moved = new Signal();
+  /** The video or the subject is about to change. */
+  leaving = new Signal();
+  /** @type {Video[]} */
+  videos = [];
+  /** @type {Video | null} */
+  video = null;
+  /** @type {string | null} */
+  subject = null;
+  /** @type {{ playback: Playback, frames: Frames, player: Player } | null} */
+  media = null;
+  /** Why the video cannot be shown. @type {string | null} */
+  problem = null;
+  answer = NO_ANSWER;
+  /** @type {Span} */
+  view = { start: 0, end: 1 };
+  /** A stretch that was suggested for labelling. @type {Span | null} */
+  stretch = null;
+  /** What has been played of this video and subject. @type {Span[]} */
+  played = [];
+  /** The starts of the labels that a key has begun and not yet ended, by action. @type {Map<string, number>} */
+  running = new Map();
+  speed = 1;
+  minConfidence = 0;
+  /** @type {Segment | null} */
+  #chosen = null;
+  /** @type {{ marks: Mark[], open: Prediction[], checked: Span[] } | null} */
+  #derived = null;
+  #dirty = true;
+  #shown = { frame: -1, playing: false };
+  #visits = 0;
+
+  /** @param {Store} store @param {Host} host */
+  constructor(store, host) {
+    this.store = store;
+    this.host = host;
+    store.changed.listen(() => this.refresh());
+    const tick = () => {
+      requestAnimationFrame(tick);
+      this.#follow();
+      if (!this.#dirty) return;
+      this.#dirty = false;
+      this.changed.send();
+    };
+    requestAnimationFrame(tick);
+  }
+
+  get duration() {
+    return this.media?.frames.duration ?? this.video?.duration ?? 1;
+  }
+
+  /** When the frame that is shown appears. */
+  get time() {
+    return this.media ? toMilliseconds(this.media.frames.time(this.media.player.frame)) : 0;
+  }
+
+  /** The same, as the end of a span: the last frame stands for the end of the video. */
+  get endTime() {
+    return this.media && this.media.player.frame === this.media.frames.last ? this.duration : this.time;
+  }
+
+  /** The marks that are shown, in order of time. */
+  get marks() {
+    return this.#derive().marks;
+  }
+
+  /** The predictions that are still to review, in order of time. */
+  get open() {
+    return this.#derive().open;
+  }
+
+  get checked() {
+    return this.#derive().checked;
+  }
+
+  /** @returns {Segment[]} */
+  get segments() {
+    return [...this.marks.filter((mark) => mark.kind === "label"), ...this.open].sort(byTime);
+  }
+
+  get chosen() {
+    this.#derive();
+    return this.#chosen;
+  }
+
+  set chosen(segment) {
+    this.#derive();
+    this.#chosen = segment;
+    this.redraw();
+  }
+
+  #derive() {
+    if (this.#derived) return this.#derived;
+    const marks = this.video ? this.marksOf(this.video, this.subject) : [];
+    const open = unreviewed(this.shownOf(this.answer.predictions), marks, this.duration);
+    this.#chosen = successor(this.#chosen, [...marks, ...open]);
+    this.#derived = { marks, open, checked: checkedSpans(marks, this.duration) };
+    return this.#derived;
+  }
+
+  /** A video without subjects shows everybody's marks. @param {Video} video @param {string | null} subject */
+  marksOf(video, subject) {
+    return this.store.marksOf(video.id).filter((mark) => !video.subjects.length || mark.subject === subject);
+  }
+
+  /** Those that are sure enough, each under the action that its own has become. @param {Prediction[]} predictions */
+  shownOf(predictions) {
+    const heirs = new Map(this.store.actions.flatMap(({ id, merged }) => [id, ...merged].map((old) => [old, id])));
+    return predictions.flatMap((each) => {
+      const action = heirs.get(each.action);
+      return action && each.confidence >= this.minConfidence ? [{ ...each, action }] : [];
+    });
+  }
+
+  redraw() {
+    this.#dirty = true;
+  }
+
+  /** After the marks or the predictions have changed. */
+  refresh() {
+    this.#derived = null;
+    this.redraw();
+  }
+
+  /** @param {Video[]} videos */
+  setVideos(videos) {
+    const [before, now] = [this.video, videos.find((video) => video.id === this.video?.id)];
+    this.videos = videos;
+    this.video = now ?? before;
+    this.refresh();
+    if (!now) return videos.length ? this.visit(videos[0]) : undefined;
+    if (this.problem && before?.problem && !now.problem) return this.reopen();
+    if (now.subjects.join("\n") !== before?.subjects.join("\n")) return this.visit(now, undefined);
+  }
+
+  /**
+   * Resolves once the video can be sought in, to whether it is still the one that is wanted.
+   * @param {Video} video
+   * @param {string | null} [subject] By default the present one, if this video has it.
+   */
+  async visit(video, subject) {
+    const kept = video.subjects.includes(this.subject ?? "") ? this.subject : (video.subjects[0] ?? null);
+    const wanted = subject === undefined || !video.subjects.length ? kept : subject;
+    const sameVideo = video.id === this.video?.id;
+    if (!sameVideo || wanted !== this.subject) {
+      this.leaving.send();
+      Object.assign(this, { video, subject: wanted, answer: NO_ANSWER, stretch: null, played: [], chosen: null });
+      this.refresh();
+      this.askModel();
+    }
+    if (!sameVideo || !this.media) await this.reopen();
+    return this.video?.id === video.id && this.media !== null;
+  }
+
+  async reopen() {
+    const [video, visit] = [this.video, ++this.#visits];
+    this.media?.player.close();
+    Object.assign(this, { media: null, problem: null });
+    this.setView(0, OPENING_SECONDS);
+    if (!video) return;
+    try {
+      const playback = await this.host.playback(video);
+      if (visit !== this.#visits) return;
+      const frames = new Frames(playback);
+      this.media = { playback, frames, player: this.host.player(video, playback, frames) };
+      this.media.player.setSpeed(this.speed);
+      this.#shown = { frame: -1, playing: false };
+      this.setView(0, OPENING_SECONDS);
+    } catch (error) {
+      if (visit === this.#visits) this.problem = /** @type {Error} */ (error).message;
+    }
+    this.refresh();
+  }
+
+  async askModel() {
+    const { video, subject } = this;
+    if (!video) return;
+    const answer = await this.host.answer(video, subject);
+    if (video.id !== this.video?.id || subject !== this.subject) return;
+    this.answer = answer;
+    this.refresh();
+  }
+
+  /** @param {number} time */
+  seek(time) {
+    if (this.media) this.showFrame(this.media.frames.at(time));
+  }
+
+  /** @param {number} frame */
+  showFrame(frame) {
+    if (!this.media) return;
+    this.media.player.show(clamp(frame, 0, this.media.frames.last));
+    this.#shown.playing = false; // What is jumped over has not been played.
+    this.redraw();
+  }
+
+  /** @param {number} start @param {number} length */
+  setView(start, length) {
+    const shown = clamp(length, Math.min(CLOSEST_SECONDS, this.duration), this.duration);
+    const first = clamp(start, 0, this.duration - shown);
+    this.view = { start: first, end: first + shown };
+    this.redraw();
+  }
+
+  /** The time `around` stays where it is on the screen. @param {number} factor @param {number} [around] */
+  zoom(factor, around = clamp(this.time, this.view.start, this.view.end)) {
+    const { start, end } = this.view;
+    const length = clamp((end - start) / factor, CLOSEST_SECONDS, this.duration);
+    this.setView(around - ((around - start) / (end - start)) * length, length);
+  }
+
+  /** Moves and zooms the timeline no more than it takes to show all of a span. @param {Span} span */
+  reveal({ start, end }) {
+    const now = this.view.end - this.view.start;
+    const length = clamp(now, (end - start) / (1 - 2 * MARGIN_SHARE), (end - start) / MIN_SHARE || now);
+    if (length !== now || start < this.view.start || end > this.view.end) this.setView((start + end - length) / 2, length);
+  }
+
+  /** @param {Segment} segment */
+  choose(segment) {
+    this.chosen = segment;
+    this.seek(segment.start);
+    this.reveal(segment);
+  }
+
+  /** Notes what is played, and turns the timeline's page when the playhead leaves it. */
+  #follow() {
+    if (!this.media) return;
+    const [{ frames, player }, before] = [this.media, this.#shown];
+    const { frame, playing } = player;
+    this.#shown = { frame, playing };
+    if (playing !== before.playing) this.redraw();
+    if (frame === before.frame) return;
+    if (before.playing && frame > before.frame) {
+      this.played = union([...this.played, { start: toMilliseconds(frames.time(before.frame)), end: this.endTime }]);
+    }
+    const { start, end } = this.view;
+    if (frames.time(frame + 1) < start || this.time > end) this.setView(this.time - MARGIN_SHARE * (end - start), end - start);
+    this.moved.send();
+  }
+}
+
+/**
+ * What a chosen segment has become: the one of its kind and action that overlaps it most. A new model's prediction
+ * thus takes the place of the old one's.
+ * @param {Segment | null} chosen
+ * @param {Segment[]} segments
+ */
+function successor(chosen, segments) {
+  if (!chosen || segments.includes(chosen)) return chosen;
+  /** @param {Segment} other */
+  const shared = (other) => Math.min(other.end, chosen.end) - Math.max(other.start, chosen.start);
+  const alike = segments.filter((each) => each.kind === chosen.kind && each.action === chosen.action);
+  const [best] = alike.filter((each) => shared(each) > 0 || !byTime(each, chosen)).sort((a, b) => shared(b) - shared(a));
+  // A part of the watched time stays chosen as that part, so that a rejection alone can be taken back.
+  return (best && chosen.kind === "watched" && shared(best) === chosen.end - chosen.start ? chosen : best) ?? null;
+}

@@ -1,0 +1,17 @@
+// Tells listeners that something happened.
+
+/** @template [T=void] */
+export class Signal {
+  /** @type {((value: T) => unknown)[]} */
+  #listeners = [];
+
+  /** @param {(value: T) => unknown} listener */
+  listen(listener) {
+    this.#listeners.push(listener);
+  }
+
+  /** @param {T} value */
+  send(value) {
+    for (const listener of this.#listeners) listener(value);
+  }
+}

@@ -1,0 +1,82 @@
+"""Serves the frames of any source as JPEG, for videos that a browser cannot play itself."""
+
+import io
+import struct
+import threading
+from collections import deque
+from collections.abc import Generator
+from contextlib import closing
+from dataclasses import dataclass
+from itertools import dropwhile, islice
+
+import numpy as np
+from PIL import Image
+
+from kinetrace.runtime.subprocesses import BATCH_BYTES, stream_from_subprocess
+from kinetrace.video.colour import Upright
+from kinetrace.video.colour_tags import ColourTags
+from kinetrace.video.exposure import Exposure
+from kinetrace.video.sources import Stored
+
+BOX, QUALITY = (1280, 960), 85
+SAME_TIME_SECONDS, READ_ON_SECONDS, MAX_OPEN_READERS = 1e-3, 0.5, 3
+
+
+@dataclass(frozen=True)
+class _Jpeg:
+    time: float
+    content: bytes
+    nbytes = BATCH_BYTES  # It then crosses the pipe at once, and does not wait for others to fill a batch.
+
+
+def _encoded(source: Stored, start: float, stride: int) -> Generator[_Jpeg, None, None]:
+    convert = None
+    with closing(source.pictures(start)) as pictures:
+        wanted = dropwhile(lambda picture: picture.time < start - SAME_TIME_SECONDS, pictures)
+        for picture in islice(wanted, 0, None, stride):
+            convert = convert or Upright(picture, "rgb24", BOX, Exposure(source))
+            pixels, tags, file = np.asarray(convert(picture).to_ndarray(), np.uint8), ColourTags.of(picture), io.BytesIO()
+            Image.fromarray(tags.in_ordinary_range(pixels) if tags.is_hdr else pixels).save(file, "JPEG", quality=QUALITY)
+            yield _Jpeg(picture.time, file.getvalue())
+
+
+@dataclass
+class _Reader:
+    source: Stored
+    stride: int
+    frames: Generator[_Jpeg, None, None]
+    last_time: float = 0.0
+
+
+class FrameServer:
+    """Keeps a few decoders open where they stopped, so that playing on needs no seek. Threads may share it."""
+
+    def __init__(self) -> None:
+        self._readers, self._lock = deque[_Reader](), threading.Lock()
+
+    def read(self, source: Stored, start: float, count: int, stride: int) -> bytes:
+        """Every `stride`-th frame from `start` seconds: its time as a double, its length as 4 bytes, and its JPEG."""
+        reader, packed = self._reader_at(source, start, stride), bytearray()
+        for frame in islice(dropwhile(lambda frame: frame.time < start - SAME_TIME_SECONDS, reader.frames), count):
+            packed += struct.pack("<dI", frame.time, len(frame.content)) + frame.content
+            reader.last_time = frame.time
+        with self._lock:
+            self._readers.extend([reader] if packed else [])
+            oldest = self._readers.popleft() if len(self._readers) > MAX_OPEN_READERS else None
+        if oldest is not None:
+            oldest.frames.close()
+        return bytes(packed)
+
+    def _reader_at(self, source: Stored, start: float, stride: int) -> _Reader:
+        with self._lock:
+            for reader in self._readers:
+                ahead = start - reader.last_time
+                if (reader.source, reader.stride) == (source, stride) and SAME_TIME_SECONDS < ahead < READ_ON_SECONDS:
+                    self._readers.remove(reader)
+                    return reader
+        return _Reader(source, stride, stream_from_subprocess(source.name, _encoded, source, start, stride))
+
+    def close(self) -> None:
+        with self._lock:
+            while self._readers:
+                self._readers.pop().frames.close()
