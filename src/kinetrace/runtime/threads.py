@@ -5,6 +5,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache, lru_cache
 from typing import Any, TypeVar
 
@@ -13,10 +14,14 @@ Result = TypeVar("Result")
 
 
 class _ThreadState(threading.local):
-    """What a task can know of where it runs. `home` is the address of a cluster's worker."""
+    """What a task can know of where it runs. `home` is the address of a cluster's worker.
+
+    `Workers` sets `cancelled` for the length of each task. A thread is `pooled` if it is one of several of a map.
+    """
 
     cancelled: threading.Event | None = None
     home: str | None = None
+    pooled = False
     spare_core = False
 
 
@@ -31,10 +36,38 @@ def usable_cores() -> int:
     return int(cpu_count())
 
 
+class LinkedEvent(threading.Event):
+    """An event that `is_set` also while any of some others is. Setting it leaves those as they are."""
+
+    def __init__(self, *others: threading.Event | None) -> None:
+        super().__init__()
+        self._others = [other for other in others if other is not None]
+
+    def is_set(self) -> bool:
+        return super().is_set() or any(other.is_set() for other in self._others)
+
+
 def check_cancelled() -> None:
-    """Long tasks call this often, so that Ctrl-C or another task's error does not wait for them."""
+    """Long tasks call this often, so that a cancellation, Ctrl-C or another task's error does not wait for them."""
     if this_thread.cancelled is not None and this_thread.cancelled.is_set():
         raise CancelledError
+
+
+@contextmanager
+def running_task(cancelled: threading.Event, spare_core: bool = False) -> Iterator[None]:
+    """Tells the code within what stops it, and whether it may use a second core. It starts only if not cancelled."""
+    before = this_thread.cancelled
+    this_thread.cancelled, this_thread.spare_core = cancelled, spare_core
+    try:
+        check_cancelled()
+        yield
+    finally:
+        this_thread.cancelled, this_thread.spare_core = before, False
+
+
+def _helpers(count: int) -> ThreadPoolExecutor:
+    """Threads that work for this one, and are cancelled with it."""
+    return ThreadPoolExecutor(count, "kinetrace", setattr, (this_thread, "cancelled", this_thread.cancelled))
 
 
 @lru_cache(maxsize=1)
@@ -72,7 +105,7 @@ def prefetch(items: Iterator[Item], count: int) -> Generator[Item, None, None]:
     if not this_thread.spare_core:
         yield from items
         return
-    pool = ThreadPoolExecutor(1, "kinetrace")
+    pool = _helpers(1)
     try:
         coming = deque(pool.submit(next, items, None) for _ in range(count))
         while (item := coming.popleft().result()) is not None:
@@ -86,5 +119,5 @@ def side_by_side(task: Callable[[Item], Result], items: Sequence[Item]) -> list[
     """The results in order: from two threads, if a core is spare."""
     if not this_thread.spare_core:
         return list(map(task, items))
-    with ThreadPoolExecutor(2, "kinetrace") as pool:
+    with _helpers(2) as pool:
         return list(pool.map(task, items))
