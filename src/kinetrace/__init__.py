@@ -13,11 +13,13 @@ if TYPE_CHECKING:
     from kinetrace.data.scores import Scores
     from kinetrace.errors import KinetraceError
     from kinetrace.inference.predictions import Prediction
+    from kinetrace.inference.search import Match
     from kinetrace.inference.watcher import Watcher
     from kinetrace.io.descriptor_arrays import Features
     from kinetrace.io.label_files import Labels
     from kinetrace.io.listing import read_labels
     from kinetrace.model import Model
+    from kinetrace.searching import search
 
 __version__ = "0.4.0"
 __all__ = [
@@ -26,6 +28,7 @@ __all__ = [
     "KinetraceError",
     "Labels",
     "LiveEvent",
+    "Match",
     "Model",
     "Prediction",
     "Scores",
@@ -37,6 +40,7 @@ __all__ = [
     "load",
     "read_labels",
     "review",
+    "search",
     "train",
 ]
 
@@ -46,11 +50,13 @@ _HOMES = {
     "KinetraceError": "errors",
     "Labels": "io.label_files",
     "LiveEvent": "data.events",
+    "Match": "inference.search",
     "Model": "model",
     "Prediction": "inference.predictions",
     "Scores": "data.scores",
     "Watcher": "inference.watcher",
     "read_labels": "io.listing",
+    "search": "searching",
 }
 
 

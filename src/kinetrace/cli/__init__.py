@@ -9,7 +9,7 @@ from io import TextIOWrapper
 import typer
 
 from kinetrace import __version__
-from kinetrace.cli import cache, check, demo, detect, evaluate, extract, info, labels, predict, train, watch
+from kinetrace.cli import cache, check, demo, detect, evaluate, extract, info, labels, predict, search, train, watch
 from kinetrace.cli.repeats import RefusingRepeats
 
 app = typer.Typer(
@@ -26,6 +26,7 @@ for command in (
     train.train,
     predict.predict,
     detect.detect,
+    search.search,
     watch.watch,
     evaluate.evaluate,
     extract.extract,
