@@ -9,7 +9,21 @@ from io import TextIOWrapper
 import typer
 
 from kinetrace import __version__
-from kinetrace.cli import cache, check, demo, detect, evaluate, extract, info, labels, predict, search, train, watch
+from kinetrace.cli import (
+    cache,
+    check,
+    demo,
+    detect,
+    evaluate,
+    extract,
+    info,
+    labels,
+    predict,
+    search,
+    studio,
+    train,
+    watch,
+)
 from kinetrace.cli.repeats import RefusingRepeats
 
 app = typer.Typer(
@@ -21,6 +35,7 @@ app = typer.Typer(
 )
 for command in (
     demo.demo,
+    studio.studio,
     check.check,
     labels.labels,
     train.train,

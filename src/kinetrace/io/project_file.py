@@ -15,6 +15,7 @@ import msgspec
 from kinetrace.errors import DataError
 from kinetrace.io.project_items import Action, Group, Item, Mark, Settings
 from kinetrace.runtime.names import readable
+from kinetrace.video.sources import Stored, stored_at
 
 Kind = TypeVar("Kind")
 
@@ -64,6 +65,9 @@ class Contents:
 
     def all(self, kind: type[Kind]) -> list[Kind]:
         return [item for item in self.items.values() if isinstance(item, kind)]
+
+    def source_of(self, video: Video) -> Stored:
+        return stored_at(self.folder / video.path, self.frame_rate)
 
     @cached_property
     def actions(self) -> dict[str, Action]:

@@ -8,16 +8,11 @@ from functools import cache, lru_cache
 import cv2
 import numpy as np
 
+from kinetrace.reports.palette import Colour
 from kinetrace.runtime.arrays import Bytes, Floats
 from kinetrace.runtime.faults import REINSTALL_OPENCV
 from kinetrace.runtime.names import readable
 
-Colour = tuple[int, int, int]
-
-# Okabe and Ito's colours, which people with any common colour blindness can tell apart.
-PALETTE: list[Colour] = [
-    (0, 114, 178), (230, 159, 0), (0, 158, 115), (204, 121, 167), (86, 180, 233), (213, 94, 0), (240, 228, 66),
-]  # fmt: skip
 INK, PAPER = (22, 26, 32), (255, 255, 255)
 SUBPIXEL_BITS = 3
 _one_font = threading.Lock()

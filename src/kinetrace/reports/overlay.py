@@ -8,8 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from kinetrace.data.events import Event, Timeline
-from kinetrace.reports.drawing import PALETTE, badge, draw_paths, paste
+from kinetrace.reports.drawing import badge, draw_paths, paste
 from kinetrace.reports.explanation import Credited, Explainer
+from kinetrace.reports.palette import PALETTE
 from kinetrace.runtime.arrays import Bytes
 from kinetrace.runtime.subprocesses import run_in_subprocess, stream_from_subprocess
 from kinetrace.runtime.threads import check_cancelled, prefetch

@@ -9,7 +9,8 @@ import numpy as np
 from kinetrace.data.dataset import Recording
 from kinetrace.embedding.analysis import Analysis, Part
 from kinetrace.errors import VideoError
-from kinetrace.reports.drawing import INK, PALETTE, badge, draw_paths, paste
+from kinetrace.reports.drawing import INK, badge, draw_paths, paste
+from kinetrace.reports.palette import PALETTE
 from kinetrace.runtime.arrays import Bytes
 from kinetrace.runtime.files import atomic_write
 from kinetrace.runtime.spans import Span

@@ -35,8 +35,14 @@ def _encoded(source: Stored, start: float, stride: int) -> Generator[_Jpeg, None
         wanted = dropwhile(lambda picture: picture.time < start - SAME_TIME_SECONDS, pictures)
         for picture in islice(wanted, 0, None, stride):
             convert = convert or Upright(picture, "rgb24", BOX, Exposure(source))
-            pixels, tags, file = np.asarray(convert(picture).to_ndarray(), np.uint8), ColourTags.of(picture), io.BytesIO()
-            Image.fromarray(tags.in_ordinary_range(pixels) if tags.is_hdr else pixels).save(file, "JPEG", quality=QUALITY)
+            pixels, tags, file = (
+                np.asarray(convert(picture).to_ndarray(), np.uint8),
+                ColourTags.of(picture),
+                io.BytesIO(),
+            )
+            Image.fromarray(tags.in_ordinary_range(pixels) if tags.is_hdr else pixels).save(
+                file, "JPEG", quality=QUALITY
+            )
             yield _Jpeg(picture.time, file.getvalue())
 
 
@@ -75,8 +81,3 @@ class FrameServer:
                     self._readers.remove(reader)
                     return reader
         return _Reader(source, stride, stream_from_subprocess(source.name, _encoded, source, start, stride))
-
-    def close(self) -> None:
-        with self._lock:
-            while self._readers:
-                self._readers.pop().frames.close()

@@ -6,7 +6,6 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Callable
 from concurrent.futures import CancelledError
 from importlib import import_module
 from multiprocessing.connection import Connection

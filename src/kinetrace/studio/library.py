@@ -21,17 +21,12 @@ from kinetrace.studio.scanning import found_in, reconciled
 from kinetrace.video.cutting import cut
 from kinetrace.video.files import VideoFile
 from kinetrace.video.playback import Playback, playback_of
-from kinetrace.video.sources import Stored, stored_at
+from kinetrace.video.sources import Stored
 
 # A video without an index is read from its start at every seek. Beyond this length it gets a copy that has one.
 MAX_UNINDEXED_SECONDS = 30.0
 MEASURING_SECONDS = 1.0
-
-
-def source_of(contents: Contents, video: Video) -> Stored:
-    if video.missing:
-        raise VideoError(f"{video.name}: it is no longer in {contents.folder}. Put it back, under any name.")
-    return stored_at(contents.folder / video.path, contents.frame_rate)
+MISSING = "This video is no longer in the folder. Its labels are kept: put it back, under any name."
 
 
 class Library:
@@ -63,8 +58,9 @@ class Library:
 
     def playback(self, video: Video) -> Playback:
         """Raises `VideoError` if the video cannot be shown."""
-        source = source_of(self._project.contents, video)
-        result = self._measure(video, source)
+        if video.missing:
+            raise VideoError(MISSING)
+        result = self._measure(video, self._project.contents.source_of(video))
         if isinstance(result, VideoError):
             raise result
         self._store_durations()
@@ -76,7 +72,7 @@ class Library:
         new = [video for video in contents.videos.values() if not video.missing and self.known(video) is None]
         for video in sorted(new, key=lambda video: (video.id not in contents.marks, video.path)):
             if time.monotonic() < deadline:
-                self._measure(video, source_of(contents, video))
+                self._measure(video, contents.source_of(video))
         self._store_durations()
         return bool(new)
 
@@ -100,7 +96,9 @@ class Library:
     def _store_durations(self) -> None:
         def measured(contents: Contents) -> dict[str, Video]:
             return {
-                id_: replace(video, duration=known.duration) if isinstance(known := self.known(video), Playback) else video
+                id_: replace(video, duration=known.duration)
+                if isinstance(known := self.known(video), Playback)
+                else video
                 for id_, video in contents.videos.items()
             }
 
@@ -114,7 +112,8 @@ class Library:
 
     def seekable(self, video: Video) -> Stored:
         """The video or, once it has been made, the copy that a long video without an index gets."""
-        source, copy = source_of(self._project.contents, video), self._work_file(video, "copies", ".mp4")
+        self.playback(video)
+        source, copy = self._project.contents.source_of(video), self._work_file(video, "copies", ".mp4")
         if (video.duration or 0) > MAX_UNINDEXED_SECONDS and video.signature not in self._copies:
             self._copies[video.signature] = None
             threading.Thread(target=self._copy, args=(video, source, copy), daemon=True).start()

@@ -35,7 +35,9 @@ def overridden(labels: Sequence[Event], checked: list[Span], predictions: Sequen
             if rest != own and length <= SLIVER_SECONDS:
                 continue
             continued = [
-                span for span in _touching(spans, rest.start - EPSILON, rest.end + EPSILON) if intersection([own], [span])
+                span
+                for span in _touching(spans, rest.start - EPSILON, rest.end + EPSILON)
+                if intersection([own], [span])
             ]
             if not continued or length > labelled:
                 edges = [*rest, *(edge for span in continued for edge in span)]

@@ -38,7 +38,9 @@ def knots_of(times: Doubles) -> list[tuple[int, float]]:
         block = times[first : first + KNOT_FRAMES + 1]
         even, step = np.linspace(block[0], block[-1], len(block), retstep=True)
         last = first + len(block) - 1
-        numbers.update([last] if np.abs(block - even).max() <= min(KNOT_TOLERANCE * step, 7e-4) else range(first, last + 1))
+        numbers.update(
+            [last] if np.abs(block - even).max() <= min(KNOT_TOLERANCE * step, 7e-4) else range(first, last + 1)
+        )
     return [(number, round(float(times[number]), 6)) for number in sorted(numbers)]
 
 

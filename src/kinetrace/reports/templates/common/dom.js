@@ -9,13 +9,13 @@
 export function byId(id, kind) {
   const element = document.getElementById(id);
   if (!(element instanceof (kind ?? HTMLElement))) throw new Error(`The page lacks #${id}.`);
-  return /** @type {T} */ (element);
+  return /** @type {T} */ (/** @type {Element} */ (element));
 }
 
 /**
  * @template {keyof HTMLElementTagNameMap} Tag
  * @param {Tag} tag
- * @param {Partial<Omit<HTMLElementTagNameMap[Tag], "innerHTML" | "outerHTML">>} [properties]
+ * @param {Partial<HTMLElementTagNameMap[Tag]>} [properties]
  * @param {(Node | string)[]} children
  */
 export function make(tag, properties = {}, ...children) {
@@ -44,7 +44,8 @@ export function dot(colour) {
 }
 
 /** @param {string} text @param {() => unknown} onclick @param {string} [className] */
-export const button = (text, onclick, className = "plain") => make("button", { type: "button", className, onclick }, text);
+export const button = (text, onclick, className = "plain") =>
+  make("button", { type: "button", className, onclick }, text);
 
 /**
  * Leaves the list alone if it has these options already, since replacing them would close it under the pointer.

@@ -20,7 +20,8 @@ export function bindNewActions(session) {
     const use = action.instant ? "at each instant" : "to start and stop it, or hold the key down";
     if (action.key) notify(`Press ${action.key.toUpperCase()} for “${action.name}”: ${use}.`);
   };
-  exclusive.onchange = () => store.put("Change whether actions overlap", { ...store.settings, exclusive: exclusive.checked });
+  exclusive.onchange = () =>
+    store.put("Change whether actions overlap", { ...store.settings, exclusive: exclusive.checked });
   session.changed.listen(() => {
     exclusive.checked = store.settings.exclusive;
     byId("no-actions").hidden = store.actions.length > 0;
@@ -30,12 +31,20 @@ export function bindNewActions(session) {
 /** @param {Store} store @param {Action} action */
 export function editAction(store, action) {
   const [dialog, heir] = [byId("action", HTMLDialogElement), byId("action-heir", HTMLSelectElement)];
-  const [name, key, colour, instant] = ["name", "key", "colour", "instant"].map((part) => byId(`action-${part}`, HTMLInputElement));
+  const [name, key, colour, instant] = ["name", "key", "colour", "instant"].map((part) =>
+    byId(`action-${part}`, HTMLInputElement),
+  );
   const others = store.actions.filter((other) => other.id !== action.id);
-  const labels = counted(store.marks.filter((mark) => mark.kind === "label" && mark.action === action.id).length, "label");
+  const labels = counted(
+    store.marks.filter((mark) => mark.kind === "label" && mark.action === action.id).length,
+    "label",
+  );
   [name.value, key.value, colour.value, instant.checked] = [action.name, action.key, action.colour, action.instant];
   key.onfocus = () => key.select();
-  setOptions(heir, others.map((other) => [other.id, other.name]));
+  setOptions(
+    heir,
+    others.map((other) => [other.id, other.name]),
+  );
   byId("action-merging").hidden = !others.length;
   byId("action-remove").textContent = `Remove with its ${labels}`;
 
@@ -47,9 +56,17 @@ export function editAction(store, action) {
     dialog.close();
   };
   byId("action-form").onsubmit = closing((current) =>
-    saveAction(store, { ...current, name: tidy(name.value), key: key.value.toLowerCase(), colour: colour.value, instant: instant.checked }),
+    saveAction(store, {
+      ...current,
+      name: tidy(name.value),
+      key: key.value.toLowerCase(),
+      colour: colour.value,
+      instant: instant.checked,
+    }),
   );
-  byId("action-merge").onclick = closing((current) => store.action(heir.value) && removeAction(store, current, store.action(heir.value)));
+  byId("action-merge").onclick = closing(
+    (current) => store.action(heir.value) && removeAction(store, current, store.action(heir.value)),
+  );
   byId("action-remove").onclick = closing((current) => {
     removeAction(store, current, null);
     notify(`Removed “${current.name}” with its ${labels}. Undo brings them back.`);

@@ -1,6 +1,7 @@
 // Making, changing, merging and removing actions.
 import { Draft } from "editor/draft.js";
 import { newId, Refusal } from "editor/store.js";
+
 /** @import { Store } from "editor/store.js" */
 /** @import { Action, Change } from "editor/types.js" */
 
@@ -16,7 +17,12 @@ const RESERVED_NAMES = ["watched", "ignore"];
 const MAX_NAME_LENGTH = 200;
 
 /** @param {string} name */
-export const tidy = (name) => name.replace(/[\s\p{Cc}]+/gu, " ").trim().normalize().toWellFormed();
+export const tidy = (name) =>
+  name
+    .replace(/[\s\p{Cc}]+/gu, " ")
+    .trim()
+    .normalize()
+    .toWellFormed();
 
 /** Names that differ only in case or spacing are one, as in label files; except for single letters. @param {string} name */
 export function nameKey(name) {
@@ -27,9 +33,12 @@ export function nameKey(name) {
 /** @param {Action} action @param {Action[]} others */
 function check({ name, key }, others) {
   if (!name || name.length > MAX_NAME_LENGTH) throw new Refusal(`A name has 1 to ${MAX_NAME_LENGTH} characters.`);
-  if (RESERVED_NAMES.includes(nameKey(name))) throw new Refusal(`“${name}” has a meaning of its own in label files. Choose another name.`);
-  if (others.some((other) => nameKey(other.name) === nameKey(name))) throw new Refusal(`There is an action “${name}” already.`);
-  if (RESERVED_KEYS.includes(key)) throw new Refusal(`The key “${key}” is the editor's own. Choose a letter or a digit.`);
+  if (RESERVED_NAMES.includes(nameKey(name)))
+    throw new Refusal(`“${name}” has a meaning of its own in label files. Choose another name.`);
+  if (others.some((other) => nameKey(other.name) === nameKey(name)))
+    throw new Refusal(`There is an action “${name}” already.`);
+  if (RESERVED_KEYS.includes(key))
+    throw new Refusal(`The key “${key}” is the editor's own. Choose a letter or a digit.`);
 }
 
 /** With a colour and a key that the `others` lack. @param {string} name @param {Action[]} others @returns {Action} */
@@ -45,7 +54,9 @@ export function newAction(name, others, instant = false) {
 export function saveAction(store, action) {
   const others = store.actions.filter((other) => other.id !== action.id);
   check(action, others);
-  const robbed = others.filter((other) => action.key && other.key === action.key).map((other) => ({ ...other, key: "" }));
+  const robbed = others
+    .filter((other) => action.key && other.key === action.key)
+    .map((other) => ({ ...other, key: "" }));
   store.put(`${store.get(action.id) ? "Change" : "Add"} the action ${action.name}`, action, ...robbed);
 }
 
@@ -62,9 +73,7 @@ export function removeAction(store, action, heir) {
     const draft = new Draft(video, null, marks);
     draft.marks = marks.filter((mark) => mark.action !== action.id);
     const own = marks.filter((mark) => mark.action === action.id);
-    for (const alike of Map.groupBy(own, (mark) => `${mark.kind} ${mark.subject}`).values()) {
-      if (heir) draft.add(alike[0].kind, heir.id, alike, alike[0].subject);
-    }
+    if (heir) draft.addAll(own.map((mark) => ({ ...mark, action: heir.id })));
     changes.push(draft.changes);
   }
   changes.push([{ before: action, after: null }]);

@@ -51,7 +51,10 @@ function moving(session) {
     const { segments, chosen, time } = session;
     const at = chosen ? segments.indexOf(chosen) : -1;
     const from = chosen ?? { start: time, end: time };
-    const near = direction > 0 ? segments.find((each) => byTime(each, from) >= 0) : segments.findLast((each) => each.start < from.start);
+    const near =
+      direction > 0
+        ? segments.find((each) => byTime(each, from) >= 0)
+        : segments.findLast((each) => each.start < from.start);
     const next = at < 0 ? near : segments[at + direction];
     if (next) session.choose(next);
   }
@@ -62,7 +65,8 @@ function moving(session) {
   }
   function nextSubject() {
     const { video, subject } = session;
-    if (video) session.visit(video, video.subjects[(video.subjects.indexOf(subject ?? "") + 1) % video.subjects.length]);
+    if (video)
+      session.visit(video, video.subjects[(video.subjects.indexOf(subject ?? "") + 1) % video.subjects.length]);
   }
   return {
     play: command("Play or pause", ["Space"], play, false),
@@ -95,7 +99,10 @@ function deciding(labelling) {
   /** @param {Segment} chosen @param {"start" | "end"} edge */
   function moveEdge(chosen, edge) {
     const { time, endTime } = session;
-    labelling.change(chosen, chosen.start === chosen.end ? { start: time, end: time } : { [edge]: edge === "end" ? endTime : time });
+    labelling.change(
+      chosen,
+      chosen.start === chosen.end ? { start: time, end: time } : { [edge]: edge === "end" ? endTime : time },
+    );
   }
   function add() {
     const action = session.store.action(session.chosen?.action ?? null) ?? session.store.actions[0];
@@ -111,11 +118,21 @@ function deciding(labelling) {
   return {
     accept: ofChosen("Accept the prediction", ["A"], (chosen) => labelling.change(chosen), ["prediction"]),
     delete: ofChosen("Reject a prediction, or remove a label", ["D", "Delete"], (chosen) => labelling.delete(chosen)),
-    unreview: ofChosen("Back to unreviewed", ["U"], (chosen) => chosen.kind !== "prediction" && labelling.unreview(chosen), ["label", "watched"]),
+    unreview: ofChosen(
+      "Back to unreviewed",
+      ["U"],
+      (chosen) => chosen.kind !== "prediction" && labelling.unreview(chosen),
+      ["label", "watched"],
+    ),
     startHere: ofChosen("Start, end at this frame", ["["], (chosen) => moveEdge(chosen, "start")),
     endHere: ofChosen("Start, end at this frame", ["]"], (chosen) => moveEdge(chosen, "end")),
     add: { help: "Add a label here", keys: ["N"], run: add, enabled: () => session.media },
-    watched: { help: "What was played is watched", keys: ["W"], run: () => watch(false), enabled: () => labelling.pending.length },
+    watched: {
+      help: "What was played is watched",
+      keys: ["W"],
+      run: () => watch(false),
+      enabled: () => labelling.pending.length,
+    },
     acceptAll: {
       help: "The same, accepting its predictions",
       keys: ["C"],
@@ -161,7 +178,12 @@ export function editorCommands(labelling) {
     ...deciding(labelling),
     cancel: { help: "Choose nothing; drop an unfinished label", keys: ["Escape"], run: cancel },
     undo: { help: "Undo", keys: ["Ctrl Z"], run: () => show(store.undo()), enabled: () => store.undoable.length },
-    redo: { help: "Redo", keys: ["Ctrl Y", "Ctrl Shift Z"], run: () => show(store.redo()), enabled: () => store.redoable.length },
+    redo: {
+      help: "Redo",
+      keys: ["Ctrl Y", "Ctrl Shift Z"],
+      run: () => show(store.redo()),
+      enabled: () => store.redoable.length,
+    },
     help: { help: "", keys: ["?"], run: () => byId("help", HTMLDialogElement).showModal() },
   };
 }

@@ -22,12 +22,24 @@ export class Draft {
    * @param {string | null} [subject]
    */
   add(kind, action, spans, subject = this.subject) {
-    const alike = new Set(this.marks.filter((each) => each.kind === kind && each.action === action && each.subject === subject));
+    const alike = new Set(
+      this.marks.filter((each) => each.kind === kind && each.action === action && each.subject === subject),
+    );
     const known = new Map([...alike].map((mark) => [`${mark.start} ${mark.end}`, mark]));
     const joined = union([...alike, ...spans], kind !== "label").map(
-      ({ start, end }) => known.get(`${start} ${end}`) ?? { kind, id: newId(), video: this.video, subject, action, start, end },
+      ({ start, end }) =>
+        known.get(`${start} ${end}`) ?? { kind, id: newId(), video: this.video, subject, action, start, end },
     );
     this.marks = [...this.marks.filter((mark) => !alike.has(mark)), ...joined];
+  }
+
+  /** Of any kinds, actions and subjects. @param {Omit<Mark, "id" | "video">[]} marks */
+  addAll(marks) {
+    for (const alike of Map.groupBy(marks, ({ kind, action, subject }) =>
+      JSON.stringify([kind, action, subject]),
+    ).values()) {
+      this.add(alike[0].kind, alike[0].action, alike, alike[0].subject);
+    }
   }
 
   /** @param {Mark} mark */

@@ -1,6 +1,7 @@
 // What the pointer does on the timeline: seeking, choosing, drawing and dragging.
 import { leaveField } from "editor/keys.js";
 import { clamp, toMilliseconds } from "editor/spans.js";
+
 /** @import { Labelling } from "editor/labelling.js" */
 /** @import { Session } from "editor/session.js" */
 /** @import { Segment, Span } from "editor/types.js" */
@@ -32,10 +33,14 @@ export function onDrag(element, begin) {
     element.setPointerCapture(down.pointerId);
     addEventListener("pointermove", drag.move, listening);
     for (const ending of ["pointerup", "pointercancel"]) {
-      addEventListener(ending, () => {
-        listening.abort();
-        drag.end?.(ending === "pointerup");
-      }, listening);
+      addEventListener(
+        ending,
+        () => {
+          listening.abort();
+          drag.end?.(ending === "pointerup");
+        },
+        listening,
+      );
     }
   };
 }
@@ -80,7 +85,11 @@ export function bindWheel(element, ruler, session) {
 export function bindLane(lane, action, labelling, showPreview) {
   const { session } = labelling;
 
-  /** The segment under the pointer, and which edge. @param {MouseEvent} event */
+  /**
+   * The segment under the pointer, and which edge.
+   * @param {MouseEvent} event
+   * @returns {{ time: number, segment: Segment | null, edge: "start" | "end" | null }}
+   */
   function grip(event) {
     const time = timeAt(lane, event, session.view);
     const reach = (GRIP_PIXELS / lane.clientWidth) * (session.view.end - session.view.start);
@@ -97,7 +106,8 @@ export function bindLane(lane, action, labelling, showPreview) {
   }
 
   /** @param {number} time */
-  const snapped = (time) => (session.media ? toMilliseconds(session.media.frames.time(session.media.frames.nearest(time))) : time);
+  const snapped = (time) =>
+    session.media ? toMilliseconds(session.media.frames.time(session.media.frames.nearest(time))) : time;
 
   /** @param {ReturnType<typeof grip>} held @param {number} time @returns {Span} */
   function dragged({ segment, edge, time: from }, time) {

@@ -23,10 +23,16 @@ export function imported(store, rows, replacing) {
   const changes = [];
   const ids = new Map();
   const named = Map.groupBy(rows, (row) => row.label);
-  for (const name of [...named.keys()].filter((name) => name !== null).sort(new Intl.Collator("en", { numeric: true }).compare)) {
+  for (const name of [...named.keys()]
+    .filter((name) => name !== null)
+    .sort(new Intl.Collator("en", { numeric: true }).compare)) {
     let action = actions.find((each) => nameKey(each.name) === nameKey(name));
     if (!action) {
-      action = newAction(name, actions, named.get(name)?.every(({ start, end }) => start === end));
+      action = newAction(
+        name,
+        actions,
+        named.get(name)?.every(({ start, end }) => start === end),
+      );
       actions.push(action);
       changes.push([{ before: null, after: action }]);
     }
@@ -35,11 +41,12 @@ export function imported(store, rows, replacing) {
   for (const [video, own] of Map.groupBy(rows, (row) => row.video)) {
     const draft = new Draft(video, null, store.marksOf(video));
     for (const [subject, theirs] of replacing ? Map.groupBy(own, (row) => row.subject) : []) {
-      draft.cut(theirs.map((row) => seenWith(row, Infinity)), (mark) => mark.subject === subject);
+      draft.cut(
+        theirs.map((row) => seenWith(row, Infinity)),
+        (mark) => mark.subject === subject,
+      );
     }
-    for (const alike of Map.groupBy(own, (row) => JSON.stringify([row.kind, row.label, row.subject])).values()) {
-      draft.add(alike[0].kind, ids.get(alike[0].label) ?? null, alike, alike[0].subject);
-    }
+    draft.addAll(own.map((row) => ({ ...row, action: ids.get(row.label) ?? null })));
     changes.push(draft.changes);
   }
   return changes.flat();

@@ -2,6 +2,7 @@
 import { byId, setOptions } from "common/dom.js";
 import { clock, counted, percent } from "common/format.js";
 import { secondsIn } from "editor/spans.js";
+
 /** @import { Labelling } from "editor/labelling.js" */
 /** @import { Segment } from "editor/types.js" */
 
@@ -39,10 +40,14 @@ export function bindInspector(labelling) {
     if (!entering && EDGES.some((edge) => document.activeElement === byId(edge))) return;
     shown = chosen;
     const titles = { label: "Your label", watched: "Watched", ignored: "Undecided", none: "Nothing chosen" };
-    byId("state").textContent = chosen?.kind === "prediction" ? `Predicted, ${percent(chosen.confidence)} sure` : titles[chosen?.kind ?? "none"];
+    byId("state").textContent =
+      chosen?.kind === "prediction" ? `Predicted, ${percent(chosen.confidence)} sure` : titles[chosen?.kind ?? "none"];
     byId("chosen").dataset.kind = chosen?.kind ?? "none";
     byId("delete-text").textContent = chosen?.kind === "prediction" ? "Reject" : "Remove";
-    setOptions(action, store.actions.map(({ id, name }) => [id, name]));
+    setOptions(
+      action,
+      store.actions.map(({ id, name }) => [id, name]),
+    );
     action.value = chosen?.action ?? "";
     for (const edge of EDGES) {
       const [field, text] = [byId(edge, HTMLInputElement), String(chosen?.[edge] ?? "")];
@@ -55,8 +60,12 @@ export function bindInspector(labelling) {
     const predictions = labelling.predictionsIn(pending).length;
     const what = session.stretch ? "of this stretch" : "played";
     const amount = `${clock(secondsIn(pending))} ${what}, not yet marked.`;
-    const effect = predictions ? `“Watched” rejects its ${counted(predictions, "prediction")}.` : "Are all its actions labelled?";
-    byId("watching").textContent = pending.length ? `${amount} ${effect}` : "Watched time without a label teaches that nothing happens.";
+    const effect = predictions
+      ? `“Watched” rejects its ${counted(predictions, "prediction")}.`
+      : "Are all its actions labelled?";
+    byId("watching").textContent = pending.length
+      ? `${amount} ${effect}`
+      : "Watched time without a label teaches that nothing happens.";
   }
 
   session.changed.listen(() => {

@@ -1,5 +1,6 @@
 // Runs commands and labels actions from the keyboard, and runs commands from their buttons.
 import { byId, make } from "common/dom.js";
+
 /** @import { Command } from "editor/commands.js" */
 /** @import { Recorder } from "editor/recorder.js" */
 
@@ -12,7 +13,12 @@ function nameOf(event) {
   const name = NAMES[event.key] ?? (event.key.length === 1 ? event.key.toUpperCase() : event.key);
   const control = (event.ctrlKey || event.metaKey) && !event.getModifierState("AltGraph");
   const shift = event.shiftKey && (control || event.key.startsWith("Arrow"));
-  return [...(control ? ["Ctrl"] : []), ...(event.altKey && event.key.length > 1 ? ["Alt"] : []), ...(shift ? ["Shift"] : []), name].join(" ");
+  return [
+    ...(control ? ["Ctrl"] : []),
+    ...(event.altKey && event.key.length > 1 ? ["Alt"] : []),
+    ...(shift ? ["Shift"] : []),
+    name,
+  ].join(" ");
 }
 
 /** A field that is being typed in takes effect, and gives the keyboard back. */
@@ -72,6 +78,8 @@ export function bindCommands(commands, recorder) {
 
   const explained = Object.values(commands).filter((command) => command.help);
   for (const [help, alike] of Map.groupBy(explained, (command) => command.help)) {
-    byId("keys").append(make("div", {}, make("dt", {}, ...alike.map(({ keys }) => make("kbd", {}, keys[0]))), make("dd", {}, help)));
+    byId("keys").append(
+      make("div", {}, make("dt", {}, ...alike.map(({ keys }) => make("kbd", {}, keys[0]))), make("dd", {}, help)),
+    );
   }
 }

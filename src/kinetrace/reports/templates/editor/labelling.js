@@ -3,6 +3,7 @@ import { clock, counted } from "common/format.js";
 import { Draft } from "editor/draft.js";
 import { byTime, secondsIn, seenWith, toMilliseconds, touching, union, within, without } from "editor/spans.js";
 import { Refusal } from "editor/store.js";
+
 /** @import { Session } from "editor/session.js" */
 /** @import { Mark, Prediction, Segment, Span } from "editor/types.js" */
 
@@ -80,10 +81,18 @@ export class Labelling {
   watch(spans, accepted = []) {
     const draft = this.#draft();
     draft.cut(spans, isIgnored);
-    draft.add("watched", null, spans.filter(({ start, end }) => start < end));
+    draft.add(
+      "watched",
+      null,
+      spans.filter(({ start, end }) => start < end),
+    );
     for (const [action, own] of Map.groupBy(accepted, (each) => each.action)) {
       // What goes on beyond the spans was not seen, and joins any label that it continues.
-      draft.add("label", action, own.flatMap((each) => (each.start < each.end ? within(each, spans) : [each])));
+      draft.add(
+        "label",
+        action,
+        own.flatMap((each) => (each.start < each.end ? within(each, spans) : [each])),
+      );
     }
     const what = accepted.length ? `Accept ${counted(accepted.length, "prediction")} in` : "Watched";
     this.#commit(`${what} ${clock(secondsIn(spans))} from ${clock(spans[0]?.start ?? 0)}`, draft);
@@ -104,7 +113,9 @@ export class Labelling {
 
   /** @param {Span[]} spans */
   predictionsIn(spans) {
-    return this.session.open.filter((each) => (each.start < each.end ? within(each, spans) : touching(spans, each)).length);
+    return this.session.open.filter(
+      (each) => (each.start < each.end ? within(each, spans) : touching(spans, each)).length,
+    );
   }
 
   /** The time around the playhead in which there is no segment. */
@@ -142,7 +153,8 @@ export class Labelling {
   #fitted(span) {
     const { duration } = this.session;
     const [start, end] = [span.start, span.end].map((time) => toMilliseconds(Math.min(Math.max(time, 0), duration)));
-    if (!(start <= end && start < duration)) throw new Refusal("A segment must start within the video, and end no earlier.");
+    if (!(start <= end && start < duration))
+      throw new Refusal("A segment must start within the video, and end no earlier.");
     return { start, end };
   }
 

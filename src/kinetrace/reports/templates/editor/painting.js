@@ -1,5 +1,6 @@
 // Paints one lane of the timeline on its canvas. Only what is in view is painted, so ten hours cost what a minute does.
 import { clock, percent } from "common/format.js";
+
 /** @import { Curves, Segment, Span } from "editor/types.js" */
 
 const RULER_STEPS = [0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21600, 86400];
@@ -62,6 +63,22 @@ export class Painter {
     this.pen.globalAlpha = 1;
   }
 
+  /** @param {Span[]} spans @param {number} top @param {number} height */
+  hatch(spans, top, height) {
+    const { pen } = this;
+    pen.save();
+    pen.beginPath();
+    for (const { start, end } of spans) pen.rect(this.x(start), top, this.x(end) - this.x(start), height);
+    pen.clip();
+    pen.beginPath();
+    for (let x = 0; x < this.width + height; x += 6) {
+      pen.moveTo(x, top);
+      pen.lineTo(x - height, top + height);
+    }
+    Object.assign(pen, { strokeStyle: this.theme.soft, globalAlpha: 0.6 }).stroke();
+    pen.restore();
+  }
+
   ruler() {
     const { pen, view, theme } = this;
     const step = RULER_STEPS.find((seconds) => this.x(view.start + seconds) >= RULER_PIXELS) ?? view.end;
@@ -80,7 +97,10 @@ export class Painter {
   curve({ stepSeconds, byAction }, action, colour, height) {
     const [values, { pen, view }] = [byAction.get(action), this];
     if (!values) return;
-    const [first, stop] = [Math.floor(view.start / stepSeconds), Math.min(values.length, Math.ceil(view.end / stepSeconds))];
+    const [first, stop] = [
+      Math.floor(view.start / stepSeconds),
+      Math.min(values.length, Math.ceil(view.end / stepSeconds)),
+    ];
     const stride = Math.max(1, Math.floor((stop - first) / this.width));
     pen.beginPath();
     pen.moveTo(this.x(first * stepSeconds), this.height);
@@ -107,12 +127,17 @@ export class Painter {
     const shown = segments.filter((each) => this.shows(each));
     const crowded = shown.length > this.width / DETAIL_PIXELS;
     /** @param {Segment} each */
-    const isNarrow = (each) => (each.start === each.end ? crowded : this.x(each.end) - this.x(each.start) < DETAIL_PIXELS);
+    const isNarrow = (each) =>
+      each.start === each.end ? crowded : this.x(each.end) - this.x(each.start) < DETAIL_PIXELS;
     const narrow = Map.groupBy(shown.filter(isNarrow), (each) => each.kind === "prediction");
     for (const [predicted, own] of narrow) this.bands(own, colour, predicted ? 0.45 : 1, top, height);
     for (const each of shown.filter((each) => !isNarrow(each))) {
       this.#trace(each, top, height);
-      Object.assign(pen, { fillStyle: colour, strokeStyle: colour, globalAlpha: each.kind === "prediction" ? 0.16 : 1 });
+      Object.assign(pen, {
+        fillStyle: colour,
+        strokeStyle: colour,
+        globalAlpha: each.kind === "prediction" ? 0.16 : 1,
+      });
       pen.fill();
       pen.globalAlpha = 1;
       if (each.kind !== "prediction") continue;
@@ -138,9 +163,22 @@ export class Painter {
     const { pen } = this;
     const [left, right] = [Math.max(this.x(start), -20), Math.min(this.x(end), this.width + 20)];
     pen.beginPath();
-    if (start < end) return pen.roundRect(left + 0.5 - margin, top + 0.5 - margin, right - left - 1 + 2 * margin, height - 1 + 2 * margin, 3);
+    if (start < end)
+      return pen.roundRect(
+        left + 0.5 - margin,
+        top + 0.5 - margin,
+        right - left - 1 + 2 * margin,
+        height - 1 + 2 * margin,
+        3,
+      );
     const [middle, radius] = [top + height / 2, height / 2 + margin];
-    for (const [x, y] of [[0, -1], [0.7, 0], [0, 1], [-0.7, 0]]) pen.lineTo(left + x * radius, middle + y * radius);
+    for (const [x, y] of [
+      [0, -1],
+      [0.7, 0],
+      [0, 1],
+      [-0.7, 0],
+    ])
+      pen.lineTo(left + x * radius, middle + y * radius);
     pen.closePath();
   }
 }

@@ -1,6 +1,7 @@
 // Which time a person has checked, and which predictions are therefore still to review.
 // The table of results follows the same rule, in timeline/overriding.py.
 import { byTime, outside, secondsIn, seenWith, touching, union, within, without } from "editor/spans.js";
+
 /** @import { Mark, Prediction } from "editor/types.js" */
 
 const SLIVER_SECONDS = 0.3;
@@ -24,7 +25,10 @@ export const checkedSpans = (marks, duration) =>
 export function unreviewed(predictions, marks, duration) {
   const seen = seenSpans(marks, duration);
   const left = [...Map.groupBy(predictions, (each) => each.action)].flatMap(([action, own]) => {
-    const labels = union(marks.filter((mark) => mark.kind === "label" && mark.action === action), false);
+    const labels = union(
+      marks.filter((mark) => mark.kind === "label" && mark.action === action),
+      false,
+    );
     const undecided = union(marks.filter((mark) => mark.kind === "ignored" && (mark.action ?? action) === action));
     const checked = union([...without(seen, undecided), ...labels]);
     return own.flatMap((prediction) => {

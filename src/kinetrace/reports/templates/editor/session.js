@@ -3,6 +3,7 @@ import { Frames } from "editor/frames.js";
 import { checkedSpans, unreviewed } from "editor/predictions.js";
 import { Signal } from "editor/signal.js";
 import { byTime, clamp, toMilliseconds, union } from "editor/spans.js";
+
 /** @import { Store } from "editor/store.js" */
 /** @import { Answer, Host, Mark, Playback, Player, Prediction, Segment, Span, Video } from "editor/types.js" */
 
@@ -50,6 +51,7 @@ export class Session {
   #dirty = true;
   #shown = { frame: -1, playing: false };
   #visits = 0;
+  #until = Infinity;
 
   /** @param {Store} store @param {Host} host */
   constructor(store, host) {
@@ -143,13 +145,16 @@ export class Session {
     this.redraw();
   }
 
-  /** @param {Video[]} videos */
-  setVideos(videos) {
+  /** @param {Video[]} videos @param {string | null} [first] The id of the one to open, if none is open. */
+  setVideos(videos, first) {
     const [before, now] = [this.video, videos.find((video) => video.id === this.video?.id)];
     this.videos = videos;
     this.video = now ?? before;
     this.refresh();
-    if (!now) return videos.length ? this.visit(videos[0]) : undefined;
+    if (!now)
+      return videos.length
+        ? this.visit(videos.find(({ id }) => id === first) ?? videos.find(({ problem }) => !problem) ?? videos[0])
+        : undefined;
     if (this.problem && before?.problem && !now.problem) return this.reopen();
     if (now.subjects.join("\n") !== before?.subjects.join("\n")) return this.visit(now, undefined);
   }
@@ -176,6 +181,7 @@ export class Session {
   async reopen() {
     const [video, visit] = [this.video, ++this.#visits];
     this.media?.player.close();
+    this.#until = Infinity;
     Object.assign(this, { media: null, problem: null });
     this.setView(0, OPENING_SECONDS);
     if (!video) return;
@@ -191,6 +197,14 @@ export class Session {
       if (visit === this.#visits) this.problem = /** @type {Error} */ (error).message;
     }
     this.refresh();
+  }
+
+  /** The video cannot be shown any more, and so cannot be labelled. @param {string} problem */
+  fail(problem) {
+    this.leaving.send();
+    this.media?.player.close();
+    Object.assign(this, { media: null, problem });
+    this.redraw();
   }
 
   async askModel() {
@@ -212,7 +226,15 @@ export class Session {
     if (!this.media) return;
     this.media.player.show(clamp(frame, 0, this.media.frames.last));
     this.#shown.playing = false; // What is jumped over has not been played.
+    this.#until = Infinity;
     this.redraw();
+  }
+
+  /** Plays a span once, and stops. @param {Span} span */
+  playSpan({ start, end }) {
+    this.seek(start);
+    this.#until = end;
+    this.media?.player.play();
   }
 
   /** @param {number} start @param {number} length */
@@ -234,7 +256,8 @@ export class Session {
   reveal({ start, end }) {
     const now = this.view.end - this.view.start;
     const length = clamp(now, (end - start) / (1 - 2 * MARGIN_SHARE), (end - start) / MIN_SHARE || now);
-    if (length !== now || start < this.view.start || end > this.view.end) this.setView((start + end - length) / 2, length);
+    if (length !== now || start < this.view.start || end > this.view.end)
+      this.setView((start + end - length) / 2, length);
   }
 
   /** @param {Segment} segment */
@@ -255,8 +278,13 @@ export class Session {
     if (before.playing && frame > before.frame) {
       this.played = union([...this.played, { start: toMilliseconds(frames.time(before.frame)), end: this.endTime }]);
     }
+    if (this.time >= this.#until) {
+      this.#until = Infinity;
+      player.pause();
+    }
     const { start, end } = this.view;
-    if (frames.time(frame + 1) < start || this.time > end) this.setView(this.time - MARGIN_SHARE * (end - start), end - start);
+    if (frames.time(frame + 1) < start || this.time > end)
+      this.setView(this.time - MARGIN_SHARE * (end - start), end - start);
     this.moved.send();
   }
 }
@@ -272,7 +300,9 @@ function successor(chosen, segments) {
   /** @param {Segment} other */
   const shared = (other) => Math.min(other.end, chosen.end) - Math.max(other.start, chosen.start);
   const alike = segments.filter((each) => each.kind === chosen.kind && each.action === chosen.action);
-  const [best] = alike.filter((each) => shared(each) > 0 || !byTime(each, chosen)).sort((a, b) => shared(b) - shared(a));
+  const [best] = alike
+    .filter((each) => shared(each) > 0 || !byTime(each, chosen))
+    .sort((a, b) => shared(b) - shared(a));
   // A part of the watched time stays chosen as that part, so that a rejection alone can be taken back.
   return (best && chosen.kind === "watched" && shared(best) === chosen.end - chosen.start ? chosen : best) ?? null;
 }

@@ -61,7 +61,9 @@ export function outside(span, holes) {
   if (span.start === span.end) return touching(holes, span).length ? [] : [{ start: span.start, end: span.end }];
   const inner = within(span, holes);
   const starts = [span.start, ...inner.map((hole) => hole.end)];
-  return starts.map((start, at) => ({ start, end: inner[at]?.start ?? span.end })).filter(({ start, end }) => start < end);
+  return starts
+    .map((start, at) => ({ start, end: inner[at]?.start ?? span.end }))
+    .filter(({ start, end }) => start < end);
 }
 
 /** @param {Span[]} spans @param {Span[]} holes Sorted and separate. */

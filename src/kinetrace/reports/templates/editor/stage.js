@@ -8,7 +8,10 @@ import { SPEEDS } from "editor/commands.js";
 export function bindStage(session) {
   const speed = byId("speed", HTMLSelectElement);
   let [subjectsShown, actionsShown] = ["", ""];
-  setOptions(speed, SPEEDS.map((each) => [String(each), `${each}×`]));
+  setOptions(
+    speed,
+    SPEEDS.map((each) => [String(each), `${each}×`]),
+  );
   speed.onchange = () => {
     session.speed = Number(speed.value);
     session.media?.player.setSpeed(session.speed);
@@ -19,7 +22,9 @@ export function bindStage(session) {
     const { media, time, marks, running, store } = session;
     byId("time").textContent = clock(time, 3);
     byId("frame").textContent = media ? `frame ${media.player.frame}` : "";
-    const now = marks.filter((mark) => mark.kind === "label" && mark.start <= time && (time < mark.end || time === mark.start));
+    const now = marks.filter(
+      (mark) => mark.kind === "label" && mark.start <= time && (time < mark.end || time === mark.start),
+    );
     const actions = store.actions.filter(({ id }) => running.has(id) || now.some((mark) => mark.action === id));
     if (actionsShown === JSON.stringify(actions)) return;
     actionsShown = JSON.stringify(actions);
@@ -34,9 +39,12 @@ export function bindStage(session) {
     if (subjectsShown === JSON.stringify([names, subject])) return;
     subjectsShown = JSON.stringify([names, subject]);
     const choices = names.map((name) =>
-      Object.assign(button(name ?? "Whole picture", () => session.video && session.visit(session.video, name), ""), {
-        ariaPressed: String(name === subject),
-      }),
+      Object.assign(
+        button(name ?? "Whole picture", () => session.video && session.visit(session.video, name), ""),
+        {
+          ariaPressed: String(name === subject),
+        },
+      ),
     );
     byId("subjects").replaceChildren(...choices);
   }
@@ -45,9 +53,11 @@ export function bindStage(session) {
   session.changed.listen(() => {
     const { media, problem, video } = session;
     const screen = byId("screen");
-    if (screen.firstChild !== (media?.player.element ?? null)) screen.replaceChildren(...(media ? [media.player.element] : []));
+    if (screen.firstChild !== (media?.player.element ?? null))
+      screen.replaceChildren(...(media ? [media.player.element] : []));
     byId("trouble").hidden = video !== null && !problem;
-    byId("trouble-text").textContent = problem ?? "There are no videos yet. Put some into the folder, and they appear here.";
+    byId("trouble-text").textContent =
+      problem ?? "There are no videos yet. Put some into the folder, and they appear here.";
     byId("play").classList.toggle("playing", media?.player.playing ?? false);
     speed.value = String(session.speed);
     drawSubjects();

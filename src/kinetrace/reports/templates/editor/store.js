@@ -109,7 +109,15 @@ export class Store {
   /** Adds or replaces items. @param {string} title @param {Item[]} items */
   put(title, ...items) {
     const changes = items.map((after) => ({ before: this.get(after.id), after }));
-    this.commit(title, changes.filter(({ before, after }) => canonical(before) !== canonical(after)));
+    this.commit(
+      title,
+      changes.filter(({ before, after }) => canonical(before) !== canonical(after)),
+    );
+  }
+
+  /** An edit that could not be kept is not there to undo. @param {Edit} edit */
+  forget(edit) {
+    this.undoable = this.undoable.filter((each) => each !== edit);
   }
 
   undo() {
@@ -131,7 +139,8 @@ export class Store {
 
   /** @param {string} title @param {Change[]} changes @returns {Edit} */
   #make(title, changes) {
-    if (!this.fits(changes)) throw new Refusal(`“${title}” was not done: it concerns something that has changed since.`);
+    if (!this.fits(changes))
+      throw new Refusal(`“${title}” was not done: it concerns something that has changed since.`);
     const edit = { id: newId(), title: title.slice(0, 500).toWellFormed(), changes };
     this.receive(changes);
     this.edited.send(edit);

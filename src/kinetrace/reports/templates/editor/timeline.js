@@ -5,6 +5,7 @@ import { editAction } from "editor/action-dialog.js";
 import { bindLane, bindSeeking, bindWheel } from "editor/gestures.js";
 import { currentTheme, Painter } from "editor/painting.js";
 import { clamp, secondsIn } from "editor/spans.js";
+
 /** @import { Preview } from "editor/gestures.js" */
 /** @import { Recorder } from "editor/recorder.js" */
 /** @import { Action, Segment, Span } from "editor/types.js" */
@@ -59,7 +60,10 @@ export class Timeline {
     const name = button("", () => editAction(this.session.store, action), "name");
     const key = button(action.key.toUpperCase() || "·", () => this.recorder.press(action), "key");
     Object.assign(name, { title: `${action.name}: rename, merge, colour or key`, ariaLabel: `Edit ${action.name}` });
-    Object.assign(key, { title: action.instant ? "Mark an instant" : "Start or stop", ariaLabel: `Label ${action.name}` });
+    Object.assign(key, {
+      title: action.instant ? "Mark an instant" : "Start or stop",
+      ariaLabel: `Label ${action.name}`,
+    });
     name.append(dot(action.colour), make("span", {}, action.name));
     const row = make("div", { className: "lane" }, make("div", { className: "head" }, name, key), canvas);
     row.style.setProperty("--colour", action.colour);
@@ -110,7 +114,13 @@ export class Timeline {
     painter.bands(this.#stretch, this.#theme.wrong, 0.12);
     painter.bands(played, this.#theme.accent, 0.25, top, height);
     painter.bands(checked, this.#theme.accent, 0.8, top, height);
-    painter.bands(marks.filter((mark) => mark.kind === "ignored"), this.#theme.soft, 0.45, top + height / 3, height / 3);
+    painter.bands(
+      marks.filter((mark) => mark.kind === "ignored"),
+      this.#theme.soft,
+      0.45,
+      top + height / 3,
+      height / 3,
+    );
     if (this.#preview?.action === null) painter.outline(this.#preview.span, top, height);
     else if (chosen?.kind === "watched") painter.outline(chosen, top, height);
   }
@@ -128,8 +138,14 @@ export class Timeline {
       painter.bands(checked, this.#theme.accent, 0.07);
       painter.bands(this.#stretch, this.#theme.wrong, 0.12);
       if (answer.curves) painter.curve(answer.curves, action.id, action.colour, painter.height - bar - top - 1);
-      painter.segments((segments.get(action.id) ?? []).filter((each) => each !== preview?.replaces), action.colour, top, bar);
-      const growing = since === undefined ? preview?.span : { start: Math.min(since, time), end: Math.max(since, time) };
+      painter.segments(
+        (segments.get(action.id) ?? []).filter((each) => each !== preview?.replaces),
+        action.colour,
+        top,
+        bar,
+      );
+      const growing =
+        since === undefined ? preview?.span : { start: Math.min(since, time), end: Math.max(since, time) };
       if (growing) painter.bands([growing], action.colour, 0.6, top, bar);
       if (preview) painter.outline(preview.span, top, bar);
       else if (chosen?.action === action.id) painter.outline(chosen, top, bar);

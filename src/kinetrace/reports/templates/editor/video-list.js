@@ -4,6 +4,7 @@ import { clock, counted, percent } from "common/format.js";
 import { checkedSpans } from "editor/predictions.js";
 import { secondsIn } from "editor/spans.js";
 import { isMark } from "editor/store.js";
+
 /** @import { Session } from "editor/session.js" */
 /** @import { Store } from "editor/store.js" */
 /** @import { Video } from "editor/types.js" */
@@ -38,7 +39,10 @@ export function bindVideoList(session) {
     row.element.onclick = () => session.visit(session.videos.find((each) => each.id === id) ?? video);
     Object.assign(row.element, { title: [name, problem ?? []].flat().join("\n"), className: problem ? "failed" : "" });
     row.element.style.setProperty("--share", String(share));
-    row.element.replaceChildren(make("b", {}, make("bdi", {}, name)), make("small", {}, facts.filter(Boolean).join(" · ")));
+    row.element.replaceChildren(
+      make("b", {}, make("bdi", {}, name)),
+      make("small", {}, facts.filter(Boolean).join(" · ")),
+    );
     return row;
   }
 

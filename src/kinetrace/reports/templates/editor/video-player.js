@@ -1,5 +1,6 @@
 // Plays a video that the browser can decode itself.
 import { make } from "common/dom.js";
+
 /** @import { Frames } from "editor/frames.js" */
 /** @import { Player } from "editor/types.js" */
 

@@ -40,13 +40,19 @@ function show(gallery, cases) {
   for (const each of cases) gallery.append(figure(each));
 }
 
-show(byId("mistakes"), data.mistakes.map((at) => data.cases[at]));
+show(
+  byId("mistakes"),
+  data.mistakes.map((at) => data.cases[at]),
+);
 
 byId("confusion").addEventListener("click", (event) => {
   const cell = /** @type {Element} */ (event.target).closest("button");
   if (!cell) return;
   const [truth, label] = [cell.dataset.row, cell.dataset.column].map((at) => data.names[Number(at)]);
   byId("cell-title").textContent = `Truth: ${truth ?? "no action"}. Label: ${label ?? "none"}`;
-  show(byId("cell-cases"), data.cases.filter((each) => each.truth === truth && each.label === label));
+  show(
+    byId("cell-cases"),
+    data.cases.filter((each) => each.truth === truth && each.label === label),
+  );
   byId("cell", HTMLDialogElement).showModal();
 });

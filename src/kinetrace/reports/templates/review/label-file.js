@@ -3,6 +3,7 @@ import { nameKey, tidy } from "editor/actions.js";
 import { seenSpans } from "editor/predictions.js";
 import { byTime, union } from "editor/spans.js";
 import { Refusal } from "editor/store.js";
+
 /** @import { Row } from "editor/importing.js" */
 /** @import { Store } from "editor/store.js" */
 /** @import { Video } from "editor/types.js" */
@@ -60,8 +61,14 @@ function parsed(text, wording) {
 /** The video with this path; or the only one whose path ends with it, or with which it ends. @param {Video[]} videos @param {string} name */
 function videoNamed(videos, name) {
   /** @param {string} path */
-  const rooted = (path) => `/${path.normalize().replaceAll("\\", "/").replace(/^(\.*\/)+/, "")}`;
-  const alike = videos.filter((video) => rooted(video.name).endsWith(rooted(name)) || rooted(name).endsWith(rooted(video.name)));
+  const rooted = (path) =>
+    `/${path
+      .normalize()
+      .replaceAll("\\", "/")
+      .replace(/^(\.*\/)+/, "")}`;
+  const alike = videos.filter(
+    (video) => rooted(video.name).endsWith(rooted(name)) || rooted(name).endsWith(rooted(video.name)),
+  );
   return videos.find((video) => video.name === name) ?? (alike.length === 1 ? alike[0] : null);
 }
 
@@ -69,11 +76,15 @@ function videoNamed(videos, name) {
 export function readLabelFile(text, videos, wording) {
   const [header = [], ...lines] = parsed(text, wording);
   const columns = ["video", "start", "end", "label", "subject"].map((name) => header.indexOf(name));
-  if (columns.slice(0, 4).includes(-1)) throw new Refusal("This is no saved review: it needs the columns video, start, end and label.");
+  if (columns.slice(0, 4).includes(-1))
+    throw new Refusal("This is no saved review: it needs the columns video, start, end and label.");
   const names = new Set(lines.map((cells) => cells[columns[0]] ?? ""));
   const found = new Map([...names].map((name) => [name, videoNamed(videos, name)]));
   /** @type {Map<string, Row["kind"]>} */
-  const kinds = new Map([[wording.watched, "watched"], [wording.ignored, "ignored"]]);
+  const kinds = new Map([
+    [wording.watched, "watched"],
+    [wording.ignored, "ignored"],
+  ]);
   /** @type {Row[]} */
   const rows = lines.flatMap((cells, at) => {
     const [name, first, last, label, subject] = columns.map((column) => cells[column] ?? "");

@@ -12,6 +12,7 @@ import { VideoPlayer } from "editor/video-player.js";
 import { labelFile, readLabelFile } from "review/label-file.js";
 import { signatureOf } from "review/signature.js";
 import { Storage } from "review/storage.js";
+
 /** @import { Action, Playback, Prediction, Video } from "editor/types.js" */
 
 /**
@@ -28,17 +29,23 @@ const pageVideo = ({ id }) => /** @type {PageVideo} */ (byVideo.get(id));
 const predictionsOf = (video, subject) =>
   pageVideo(video)
     .events.filter(([whose]) => whose === subject)
-    .map(([, label, start, end, confidence]) => ({ kind: "prediction", action: `class ${label}`, start, end, confidence }));
+    .map(([, label, start, end, confidence]) => ({
+      kind: "prediction",
+      action: `class ${label}`,
+      start,
+      end,
+      confidence,
+    }));
 
 const store = new Store();
+/** @type {Session} */
 const session = new Session(store, {
   playback: async (video) => pageVideo(video).playback,
   answer: async (video, subject) => ({ predictions: predictionsOf(video, subject), curves: null }),
   player: (video, _, frames) =>
-    new VideoPlayer(pageVideo(video).address, frames, () => {
-      session.problem = `The video ${pageVideo(video).file} is not where it was, or this browser cannot play it.`;
-      session.redraw();
-    }),
+    new VideoPlayer(pageVideo(video).address, frames, () =>
+      session.fail(`The video ${pageVideo(video).file} is not where it was, or this browser cannot play it.`),
+    ),
 });
 
 /** @type {Action[]} */
@@ -63,7 +70,8 @@ function onFile(id, use) {
 onFile("find", async (file) => {
   if (!session.video) return;
   const video = pageVideo(session.video);
-  if ((await signatureOf(file)) !== video.signature) throw new Refusal(`${file.name} is not the video that this page was made with.`);
+  if ((await signatureOf(file)) !== video.signature)
+    throw new Refusal(`${file.name} is not the video that this page was made with.`);
   video.address = URL.createObjectURL(file);
   session.reopen();
 });
@@ -71,7 +79,9 @@ onFile("find", async (file) => {
 onFile("saved-file", async (file) => {
   const { rows, strangers } = readLabelFile(await file.text(), session.videos, data.wording);
   store.commit(`Load ${file.name}`, imported(store, rows, true));
-  const left = strangers.length ? ` Left out ${counted(strangers.length, "video")} not on this page, such as ${strangers[0]}.` : "";
+  const left = strangers.length
+    ? ` Left out ${counted(strangers.length, "video")} not on this page, such as ${strangers[0]}.`
+    : "";
   notify(`Loaded ${counted(rows.filter((row) => row.kind === "label").length, "label")}.${left}`, left !== "");
 });
 

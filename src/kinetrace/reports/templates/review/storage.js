@@ -3,6 +3,7 @@
 import { nameKey, newAction } from "editor/actions.js";
 import { notify } from "editor/notices.js";
 import { idOf, isMark } from "editor/store.js";
+
 /** @import { Store } from "editor/store.js" */
 /** @import { Action, Item, Mark } from "editor/types.js" */
 
@@ -80,7 +81,7 @@ export class Storage {
       if (at >= 0) actions[at] = { ...actions[at], merged: [...new Set([...actions[at].merged, action.id])] };
       else actions.push(actions.some(({ key }) => key === action.key) ? { ...action, key: "" } : action);
     }
-    const marks = stored(MARKS).flatMap(([, /** @type {[Mark, string]} */ [mark, name]]) => {
+    const marks = stored(MARKS).flatMap(([/** @type {[Mark, string]} */ , [mark, name]]) => {
       if (!this.videos.has(mark.video)) return [];
       if (mark.action === null || actions.some(({ id }) => id === mark.action)) return [mark];
       if (named(name) < 0) actions.push({ ...newAction(name, actions, mark.start === mark.end), id: mark.action });

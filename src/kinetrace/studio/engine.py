@@ -1,0 +1,184 @@
+"""The work that goes on behind the page: watching the folder, analysing videos, and learning after each edit."""
+
+import shutil
+import threading
+from collections.abc import Callable
+from concurrent.futures import CancelledError
+from contextlib import suppress
+from dataclasses import replace
+from itertools import accumulate
+from pathlib import Path
+from time import monotonic
+
+from kinetrace.errors import DataError, KinetraceError
+from kinetrace.io.project_file import Contents, Video
+from kinetrace.runtime.cache import key_of
+from kinetrace.runtime.names import counted, natural_key
+from kinetrace.studio.helper import Helper
+from kinetrace.studio.library import Library
+from kinetrace.studio.messages import Analysed, Job, Outcome, Snapshot, Stretch
+from kinetrace.studio.project import Project
+from kinetrace.video.playback import Playback
+
+# Looking through the folder takes at most a small share of the time, however many files it has.
+SCAN_SECONDS, SCAN_SHARE = 1.5, 0.05
+# The first page and its video get the cores to themselves for this long.
+HEAD_START_SECONDS = 1.5
+# Short videos are analysed several at a time, to keep all the cores busy.
+BATCH_SECONDS = 150.0
+
+
+class Engine:
+    """Its attributes may be read from any thread. `wanted` is the id of the video that a person is looking at."""
+
+    def __init__(self, project: Project, jobs: int | None = None) -> None:
+        self.project, self.library = project, Library(project)
+        self.analyst = Helper("kinetrace.studio.analyst", "Analyst", jobs)
+        self.learner = Helper("kinetrace.studio.learner", "Learner", jobs, niceness=2)
+        self.tester = Helper("kinetrace.studio.learner", "Learner", jobs)
+        self.outcome = Outcome()
+        self.suggestions: list[Stretch] = []
+        self.analysis_problem: str | None = None
+        self.wanted: str | None = None
+        self.in_work: list[str] = []
+        self.learning = False
+        self._results: dict[tuple[Path, str], Analysed] = {}
+        self._looked_up: set[tuple[Path, str]] = set()
+        self._failed_on: object = None
+        self._updating, self._closed = threading.Lock(), threading.Event()
+        self._to_analyse, self._to_learn = threading.Event(), threading.Event()
+        self._threads = [threading.Thread(target=self._watch, daemon=True)] + [
+            threading.Thread(target=self._repeat, args=pair, daemon=True)
+            for pair in ((self._to_analyse, self._analyse), (self._to_learn, self._learn))
+        ]
+
+    def start(self) -> None:
+        self.library.scan()
+        for thread in self._threads:
+            thread.start()
+
+    def close(self) -> None:
+        self._closed.set()
+        self.changed()
+        for helper in (self.analyst, self.learner, self.tester):
+            helper.stop()
+
+    def changed(self) -> None:
+        """Call it after every edit."""
+        self.learning = True
+        self._to_analyse.set()
+        self._to_learn.set()
+
+    def pause(self, paused: bool) -> None:
+        if paused:
+            self.analyst.stop()
+        else:
+            self.analyst.resume()
+            self._failed_on = self.analysis_problem = None
+            self._to_analyse.set()
+
+    def snapshot(self) -> Snapshot:
+        contents = self.project.contents
+        folder = self._folder(contents)
+        found = {id_: self._results.get((folder, self._key(contents, video))) for id_, video in contents.videos.items()}
+        known = {id_: each for id_, each in found.items() if each and contents.videos[id_].duration}
+        return Snapshot(replace(contents), folder, known)
+
+    def complete_snapshot(self) -> Snapshot:
+        """Raises `DataError` while a model would lack the labels of a video that is still to be analysed."""
+        snapshot = self.snapshot()
+        if waiting := [each for each in self.waiting(snapshot) if each.id in snapshot.contents.marks]:
+            amount = counted(len(waiting), "labelled video")
+            raise DataError(f"The analysis has yet to reach {amount}, such as {waiting[0].name}. Try again after that.")
+        return snapshot
+
+    def waiting(self, snapshot: Snapshot) -> list[Video]:
+        """The videos that are still to be analysed."""
+        return [
+            video
+            for video in snapshot.contents.videos.values()
+            if not (video.missing or video.id in snapshot.analysed or isinstance(self.library.known(video), Exception))
+        ]
+
+    def update(self) -> tuple[Snapshot, Outcome]:
+        """Brings the `outcome` up to date with the project as it is now."""
+        with self._updating:
+            snapshot = self.snapshot()
+            self.outcome = self.learner.call("learn", snapshot) if snapshot.analysed else Outcome()
+            return snapshot, self.outcome
+
+    def _folder(self, contents: Contents) -> Path:
+        return self.project.work / "analysis" / key_of(contents.id, contents.settings.analysis)[:12]
+
+    def _key(self, contents: Contents, video: Video) -> str:
+        return key_of(video.signature, contents.frame_rate)
+
+    def _repeat(self, needed: threading.Event, work: Callable[[], None]) -> None:
+        while needed.wait() and not self._closed.is_set():
+            needed.clear()
+            with suppress(CancelledError):
+                work()
+
+    def _watch(self) -> None:
+        pause, seen = HEAD_START_SECONDS, None
+        while not self._closed.wait(pause):
+            with suppress(KinetraceError):  # A project that cannot be read is reported with each request.
+                pause = 0.0
+                if not self.library.measure_some():
+                    began = monotonic()
+                    self.library.scan()
+                    pause = max(SCAN_SECONDS, (monotonic() - began) / SCAN_SHARE)
+                contents = self.project.contents
+                if (now := (contents.videos, pause > 0)) != seen:
+                    seen = now
+                    self.changed()
+                continue
+            pause = SCAN_SECONDS
+
+    def _analyse(self) -> None:
+        attempt = None
+        try:
+            snapshot = self.snapshot()
+            contents, folder, waiting = snapshot.contents, snapshot.folder, self.waiting(snapshot)
+            # A video that has gone keeps teaching, for as long as its sequences are here.
+            gone = [each for each in contents.videos.values() if each.missing and each.id in contents.marks]
+            keys = {each.id: self._key(contents, each) for each in [*waiting, *gone]}
+            if not waiting or self._failed_on == (attempt := (folder, keys)):
+                return
+            self.analysis_problem = None
+            if new := [each for each in [*waiting, *gone] if (folder, keys[each.id]) not in self._looked_up]:
+                self._run("stored", snapshot, new, keys)
+                self._looked_up |= {(folder, keys[each.id]) for each in new}
+                for other in set(folder.parent.iterdir()) - {folder}:
+                    shutil.rmtree(other, ignore_errors=True)
+            elif batch := self._next_batch(contents, waiting):
+                self.in_work = [each.id for each in batch]
+                self._run("analyse", snapshot, batch, keys)
+        except KinetraceError as error:
+            self._failed_on, self.analysis_problem = attempt, str(error)
+        finally:
+            self.in_work = []
+
+    def _run(self, method: str, snapshot: Snapshot, videos: list[Video], keys: dict[str, str]) -> None:
+        jobs = [Job(keys[each.id], snapshot.contents.source_of(each)) for each in videos]
+        results = self.analyst.call(method, snapshot.folder, jobs)
+        kept = {key: each for key, each in self._results.items() if key[0] == snapshot.folder}
+        self._results = kept | {(snapshot.folder, key): each for key, each in results.items()}
+        self._looked_up = {key for key in self._looked_up if key[0] == snapshot.folder}
+        self.changed()
+
+    def _next_batch(self, contents: Contents, waiting: list[Video]) -> list[Video]:
+        """What is looked at comes first, and then what has labels."""
+        ready = [each for each in waiting if each.duration and isinstance(self.library.known(each), Playback)]
+        ready.sort(key=lambda each: (each.id != self.wanted, each.id not in contents.marks, natural_key(each.path)))
+        totals = accumulate(each.duration or 0 for each in ready)
+        return ready[: max(1, sum(total <= BATCH_SECONDS for total in totals))]
+
+    def _learn(self) -> None:
+        try:
+            snapshot, _ = self.update()
+            self.learning = self._to_learn.is_set()
+            if not self.learning:
+                self.suggestions = self.learner.call("suggest", snapshot) if snapshot.analysed else []
+        except KinetraceError as error:
+            self.outcome, self.suggestions, self.learning = Outcome(problem=str(error)), [], False
