@@ -9,7 +9,8 @@ TORCH ?= torch==2.13.0
 demo: .venv/installed
 	$(BIN)/kinetrace demo
 
-test: .venv/installed-dev
+test: .venv/installed-dev node_modules/installed
+	npm run --silent check
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -25,4 +26,9 @@ test: .venv/installed-dev
 
 .venv/installed-dev: pyproject.toml | .venv/pyvenv.cfg
 	$(BIN)/python -m pip install --quiet "$(TORCH)" --editable ".[dev,deep,cluster]"
+	@echo done > $@
+
+# Only to check the pages' scripts: their style and their JSDoc types.
+node_modules/installed: package.json
+	npm install --silent
 	@echo done > $@

@@ -7,6 +7,8 @@ import kinetrace
 from kinetrace.cli import app
 from kinetrace.embedding.analysis import Analysis
 
+pytest_plugins = ["browsing", "studios"]
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
 

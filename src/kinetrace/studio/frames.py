@@ -19,7 +19,7 @@ from kinetrace.video.exposure import Exposure
 from kinetrace.video.sources import Stored
 
 BOX, QUALITY = (1280, 960), 85
-SAME_TIME_SECONDS, READ_ON_SECONDS, MAX_OPEN_READERS = 1e-3, 0.5, 3
+SAME_TIME_SECONDS, READ_ON_SECONDS, MAX_OPEN_READERS = 8e-4, 1.0, 3
 
 
 @dataclass(frozen=True)
@@ -53,6 +53,11 @@ class _Reader:
     frames: Generator[_Jpeg, None, None]
     last_time: float = 0.0
 
+    def take(self, start: float, count: int) -> list[_Jpeg]:
+        frames = list(islice(dropwhile(lambda frame: frame.time < start - SAME_TIME_SECONDS, self.frames), count))
+        self.last_time = frames[-1].time if frames else self.last_time
+        return frames
+
 
 class FrameServer:
     """Keeps a few decoders open where they stopped, so that playing on needs no seek. Threads may share it."""
@@ -62,22 +67,23 @@ class FrameServer:
 
     def read(self, source: Stored, start: float, count: int, stride: int) -> bytes:
         """Every `stride`-th frame from `start` seconds: its time as a double, its length as 4 bytes, and its JPEG."""
-        reader, packed = self._reader_at(source, start, stride), bytearray()
-        for frame in islice(dropwhile(lambda frame: frame.time < start - SAME_TIME_SECONDS, reader.frames), count):
-            packed += struct.pack("<dI", frame.time, len(frame.content)) + frame.content
-            reader.last_time = frame.time
+        reader = self._open_reader(source, start, stride)
+        frames = reader.take(start, count) if reader else []
+        if reader is None or not frames or frames[0].time > start + SAME_TIME_SECONDS:  # Its stride passed `start` by.
+            reader = _Reader(source, stride, stream_from_subprocess(source.name, _encoded, source, start, stride))
+            frames = reader.take(start, count)
         with self._lock:
-            self._readers.extend([reader] if packed else [])
+            self._readers.extend([reader] if len(frames) == count else [])
             oldest = self._readers.popleft() if len(self._readers) > MAX_OPEN_READERS else None
         if oldest is not None:
             oldest.frames.close()
-        return bytes(packed)
+        return b"".join(struct.pack("<dI", frame.time, len(frame.content)) + frame.content for frame in frames)
 
-    def _reader_at(self, source: Stored, start: float, stride: int) -> _Reader:
+    def _open_reader(self, source: Stored, start: float, stride: int) -> _Reader | None:
         with self._lock:
             for reader in self._readers:
                 ahead = start - reader.last_time
                 if (reader.source, reader.stride) == (source, stride) and SAME_TIME_SECONDS < ahead < READ_ON_SECONDS:
                     self._readers.remove(reader)
                     return reader
-        return _Reader(source, stride, stream_from_subprocess(source.name, _encoded, source, start, stride))
+        return None

@@ -76,11 +76,12 @@ def _result(snapshot: Snapshot, outcome: Outcome, video: Video, name: str, subje
     events, rows = list[Event](), []
     for action in contents.actions.values():
         own = [label for label in labels if label.label == action.name]
-        checked = union([*without(seen, undecided_in(marks, action.id)), *((each.start, each.end) for each in own)])
+        undecided = undecided_in(marks, action.id)
+        checked = union([*without(seen, undecided), *((each.start, each.end) for each in own)])
         predicted = [
             Event(action.name, *each[1:]) for each in (answer.events if answer else []) if each[0] == action.id
         ]
-        found = overridden(own, checked, predicted)
+        found = overridden(own, checked, undecided, predicted)
         observed = union([*checked, *(scored if action.id in outcome.actions else [])])
         seconds, by_person = round(seconds_in(observed), 3), round(seconds_in(checked), 3)
         count = total = mean = latency = share = None

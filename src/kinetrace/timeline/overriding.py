@@ -15,12 +15,14 @@ def _touching(spans: list[Span], start: float, end: float) -> list[Span]:
     return spans[first : bisect_right(spans, end, key=lambda span: span.start)]
 
 
-def overridden(labels: Sequence[Event], checked: list[Span], predictions: Sequence[Event]) -> list[Event]:
+def overridden(
+    labels: Sequence[Event], checked: list[Span], undecided: list[Span], predictions: Sequence[Event]
+) -> list[Event]:
     """The events of one action, in order. `labels` are in order and do not overlap, and lie in the `checked` time.
 
-    A prediction that is mostly labelled is the same event, and the person's edges stand. One that is mostly unchecked
-    carries a label on past the place where the person stopped, so that the two count as one event. The editor shows
-    predictions by the same rule, in `predictions.js`.
+    A prediction that is mostly labelled is the same event, and the person's edges stand. One that is mostly unchecked,
+    or that goes on into time which the person left `undecided`, continues the label, and the two count as one event.
+    The editor shows predictions by the same rule, in `predictions.js`.
     """
     spans, events = [Span(label.start, label.end) for label in labels], list(labels)
     for prediction in predictions:
@@ -39,7 +41,7 @@ def overridden(labels: Sequence[Event], checked: list[Span], predictions: Sequen
                 for span in _touching(spans, rest.start - EPSILON, rest.end + EPSILON)
                 if intersection([own], [span])
             ]
-            if not continued or length > labelled:
+            if not continued or length > labelled or intersection([rest], _touching(undecided, *rest)):
                 edges = [*rest, *(edge for span in continued for edge in span)]
                 events.append(replace(prediction, start=min(edges), end=max(edges)))
     joined: list[Event] = []

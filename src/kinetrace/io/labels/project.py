@@ -1,7 +1,6 @@
 """The labels in a project of the studio."""
 
-import os
-from collections import Counter
+import posixpath
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -54,21 +53,22 @@ def video_rows(contents: Contents, video: Video, name: str, file: str) -> Iterat
 
 
 def portable_names(contents: Contents) -> dict[str, str]:
-    """By id, each video's path below the folder; from the folder's own name on, if it has a namesake deeper down."""
-    videos = contents.videos.values()
-    namesakes = Counter(Path(video.path).stem.casefold() for video in videos if not video.missing)
+    """By id, each video's path below the folder; from the folder's own name on, if a deeper one's ends the same."""
+    paths = {video.id: video.path.casefold().split("/") for video in contents.videos.values() if not video.missing}
+    endings = {tuple(parts[at:]) for parts in paths.values() for at in range(1, len(parts))}
     return {
-        video.id: f"{contents.folder.name}/{video.path}"
-        if namesakes[Path(video.path).stem.casefold()] > 1 or video.path == "."
+        id_: posixpath.normpath(f"{contents.folder.name}/{video.path}")
+        if video.path == "." or tuple(paths.get(id_, ())) in endings
         else video.path
-        for video in videos
+        for id_, video in contents.videos.items()
     }
 
 
 def replaced_videos(contents: Contents) -> set[str]:
-    """The ids of those whose names now belong to other videos, to which their labels must never fall."""
-    taken = {Path(video.path).stem.casefold() for video in contents.videos.values() if not video.missing}
-    return {each.id for each in contents.videos.values() if each.missing and Path(each.path).stem.casefold() in taken}
+    """The ids of those that have gone and whose names would now match other videos, to which no label must fall."""
+    videos = contents.videos.values()
+    taken = {Path(video.path).stem.casefold() for video in videos if not video.missing}
+    return {video.id for video in videos if video.missing and Path(video.path).stem.casefold() in taken}
 
 
 def project_rows(path: Path, reading: Reading) -> Iterator[Row]:
@@ -79,4 +79,4 @@ def project_rows(path: Path, reading: Reading) -> Iterator[Row]:
             problem = f"another video has taken the name of {video.name}, whose labels are left out."
             reading.note(path, f"{problem} Put it back, or move its labels in the studio.", serious=True)
         else:
-            yield from video_rows(contents, video, os.path.normpath(names[video.id]), str(path))
+            yield from video_rows(contents, video, names[video.id], str(path))

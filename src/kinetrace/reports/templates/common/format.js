@@ -3,6 +3,9 @@
 /** @param {number} share */
 export const percent = (share) => `${Math.round(100 * share)}%`;
 
+/** A part of a whole, which reads 0% and 100% only if it is none or all. @param {number} share */
+export const portion = (share) => percent(share > 0 && share < 0.9995 ? Math.min(Math.max(share, 0.01), 0.99) : share);
+
 /** @param {number} seconds @param {number} [digits] */
 export function clock(seconds, digits = 1) {
   const unit = 10 ** digits;

@@ -41,6 +41,12 @@ export class Frames {
     return frame;
   }
 
+  /** The first frame that appears at a time or later. @param {number} time */
+  from(time) {
+    const frame = this.at(time);
+    return this.#times[frame] < time - ROUNDING_SECONDS ? frame + 1 : frame;
+  }
+
   /** The frame that appears nearest to a time, or the one after the last. @param {number} time */
   nearest(time) {
     const frame = this.at(time);

@@ -1,16 +1,23 @@
 // What a person can say of a video, each as one edit.
 import { clock, counted } from "common/format.js";
 import { Draft } from "editor/draft.js";
+import { seenSpans } from "editor/predictions.js";
 import { byTime, secondsIn, seenWith, toMilliseconds, touching, union, within, without } from "editor/spans.js";
 import { Refusal } from "editor/store.js";
 
 /** @import { Session } from "editor/session.js" */
 /** @import { Mark, Prediction, Segment, Span } from "editor/types.js" */
 
+const OPEN_SECONDS = 0.1;
+
 /** @param {Mark} mark */
 const isIgnored = (mark) => mark.kind === "ignored";
 /** @param {Mark} mark */
 const isNoLabel = (mark) => mark.kind !== "label";
+
+/** The accepted part of a prediction, reaching into any labels that it continues. @param {Prediction} prediction @param {Span} part */
+const carriedOn = ({ continues = [] }, part) =>
+  part.start < part.end ? union([part, ...touching(continues, part)])[0] : part;
 
 export class Labelling {
   /** @param {Session} session */
@@ -23,6 +30,7 @@ export class Labelling {
     const [draft, fitted] = [this.#draft(), this.#fitted(span)];
     draft.cut([this.#seen(fitted)], isIgnored);
     draft.add("label", action, [fitted]);
+    this.#leaveOpen(draft, this.session.stretch ? [this.session.stretch] : []);
     this.#commit(`Label ${this.#describe({ ...fitted, action })}`, draft, action, fitted);
   }
 
@@ -37,7 +45,7 @@ export class Labelling {
     if (segment.kind === "prediction") {
       this.#review(draft, segment, [segment, span]);
       draft.cut([this.#seen(span)], (mark) => isIgnored(mark) && mark.action === action);
-      draft.add("label", action, [span]);
+      draft.add("label", action, [action === segment.action ? carriedOn(segment, span) : span]);
     } else if (segment.kind === "label") {
       draft.remove(segment);
       draft.cut(without([this.#seen(span)], [this.#seen(segment)]), isIgnored);
@@ -87,13 +95,12 @@ export class Labelling {
       spans.filter(({ start, end }) => start < end),
     );
     for (const [action, own] of Map.groupBy(accepted, (each) => each.action)) {
-      // What goes on beyond the spans was not seen, and joins any label that it continues.
-      draft.add(
-        "label",
-        action,
-        own.flatMap((each) => (each.start < each.end ? within(each, spans) : [each])),
+      const parts = own.flatMap((each) =>
+        each.start < each.end ? within(each, spans).map((part) => carriedOn(each, part)) : [each],
       );
+      draft.add("label", action, parts);
     }
+    this.#leaveOpen(draft, this.session.stretch ? [this.session.stretch] : accepted.length ? spans : []);
     const what = accepted.length ? `Accept ${counted(accepted.length, "prediction")} in` : "Watched";
     this.#commit(`${what} ${clock(secondsIn(spans))} from ${clock(spans[0]?.start ?? 0)}`, draft);
   }
@@ -140,6 +147,29 @@ export class Labelling {
       // An edge that is dragged over a neighbour takes that time from it.
       const undecided = both.flatMap((span) => within(span, [this.#seen(prediction)]));
       if (undecided.length) draft.add("ignored", other.action, undecided);
+    }
+  }
+
+  /**
+   * A label that stops where the person stopped looking may go on. Its action is marked as undecided just beyond,
+   * so that a prediction can continue it.
+   * @param {Draft} draft
+   * @param {Span[]} looked
+   */
+  #leaveOpen(draft, looked) {
+    if (!looked.length) return;
+    const { duration } = this.session;
+    const unseen = without([{ start: 0, end: duration }], seenSpans(draft.marks, duration));
+    /** @param {number} time */
+    const isLimit = (time) =>
+      looked.some((span) => Math.min(Math.abs(span.start - time), Math.abs(span.end - time)) < OPEN_SECONDS);
+    for (const { action, start, end } of draft.marks.filter((mark) => mark.kind === "label" && mark.start < mark.end)) {
+      const beyond = [start, end]
+        .filter(isLimit)
+        .flatMap((time) =>
+          within({ start: toMilliseconds(time - OPEN_SECONDS), end: toMilliseconds(time + OPEN_SECONDS) }, unseen),
+        );
+      if (beyond.length) draft.add("ignored", action, beyond);
     }
   }
 

@@ -25,7 +25,7 @@ export class Painter {
   constructor(canvas, view, theme) {
     this.view = view;
     this.theme = theme;
-    this.width = canvas.clientWidth;
+    this.width = Math.max(1, canvas.clientWidth);
     this.height = canvas.clientHeight;
     const [width, height] = [this.width, this.height].map((side) => Math.round(side * devicePixelRatio));
     if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });

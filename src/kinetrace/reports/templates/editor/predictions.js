@@ -36,13 +36,14 @@ export function unreviewed(predictions, marks, duration) {
       const near = { start: start - SAME_INSTANT_SECONDS, end: end + SAME_INSTANT_SECONDS };
       if (start === end && touching(labels, near).length) return [];
       const overlapped = within(prediction, labels);
-      return outside(prediction, checked)
-        .filter((rest) => {
-          if (rest.start === start && rest.end === end) return true;
-          const needed = touching(overlapped, rest).length ? secondsIn(overlapped) : 0;
-          return rest.end - rest.start > Math.max(SLIVER_SECONDS, needed);
-        })
-        .map((rest) => ({ ...prediction, ...rest }));
+      return outside(prediction, checked).flatMap((rest) => {
+        const continues = touching(overlapped, rest);
+        const needed = continues.length && !within(rest, undecided).length ? secondsIn(overlapped) : 0;
+        const whole = rest.start === start && rest.end === end;
+        return whole || rest.end - rest.start > Math.max(SLIVER_SECONDS, needed)
+          ? [{ ...prediction, ...rest, continues }]
+          : [];
+      });
     });
   });
   return left.sort(byTime);

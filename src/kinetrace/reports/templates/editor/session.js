@@ -21,7 +21,7 @@ export class Session {
   changed = new Signal();
   /** The frame has changed. */
   moved = new Signal();
-  /** The video or the subject is about to change. */
+  /** The person is about to look elsewhere, so an unfinished label must end. */
   leaving = new Signal();
   /** @type {Video[]} */
   videos = [];
@@ -155,7 +155,9 @@ export class Session {
       return videos.length
         ? this.visit(videos.find(({ id }) => id === first) ?? videos.find(({ problem }) => !problem) ?? videos[0])
         : undefined;
-    if (this.problem && before?.problem && !now.problem) return this.reopen();
+    const cameOrWent = (now.status === "missing") !== (before?.status === "missing");
+    const grew = this.media && now.duration && now.duration !== this.duration;
+    if (cameOrWent || grew || (this.problem && before?.problem && !now.problem)) return this.reopen();
     if (now.subjects.join("\n") !== before?.subjects.join("\n")) return this.visit(now, undefined);
   }
 
@@ -180,6 +182,7 @@ export class Session {
 
   async reopen() {
     const [video, visit] = [this.video, ++this.#visits];
+    this.leaving.send();
     this.media?.player.close();
     this.#until = Infinity;
     Object.assign(this, { media: null, problem: null });
@@ -263,7 +266,7 @@ export class Session {
   /** @param {Segment} segment */
   choose(segment) {
     this.chosen = segment;
-    this.seek(segment.start);
+    if (this.media) this.showFrame(this.media.frames.from(segment.start));
     this.reveal(segment);
   }
 

@@ -1,6 +1,6 @@
 // The timeline: an overview, a ruler, the watched time, and for each action a lane of labels above its probability.
 import { button, byId, dot, make } from "common/dom.js";
-import { percent } from "common/format.js";
+import { portion } from "common/format.js";
 import { editAction } from "editor/action-dialog.js";
 import { bindLane, bindSeeking, bindWheel } from "editor/gestures.js";
 import { currentTheme, Painter } from "editor/painting.js";
@@ -85,7 +85,7 @@ export class Timeline {
     const { view, chosen, duration, checked } = this.session;
     this.#arrangeLanes();
     Object.assign(byId("timeline").dataset, view);
-    byId("watched-share").textContent = percent(secondsIn(checked) / duration);
+    byId("watched-share").textContent = portion(secondsIn(checked) / duration);
     if (chosen !== this.#revealed) this.#lanes.get(chosen?.action ?? "")?.row.scrollIntoView({ block: "nearest" });
     this.#revealed = chosen;
 

@@ -17,7 +17,8 @@
  * @typedef {{ before: Item | null, after: Item | null }} Change
  * @typedef {{ id: string, title: string, changes: Change[] }} Edit
  *
- * @typedef {Span & { kind: "prediction", action: string, confidence: number }} Prediction
+ * @typedef {Span & { kind: "prediction", action: string, confidence: number, continues?: Span[] }} Prediction
+ *   What is left of one can `continue` some labels, with which it is one event.
  * @typedef {Mark | Prediction} Segment
  *
  * @typedef {object} Curves Each action's probability at each step: 0 to 254, or 255 where it is not known.

@@ -1,6 +1,6 @@
 // The list of videos, with how much of each has been checked.
 import { byId, make } from "common/dom.js";
-import { clock, counted, percent } from "common/format.js";
+import { clock, counted, portion } from "common/format.js";
 import { checkedSpans } from "editor/predictions.js";
 import { secondsIn } from "editor/spans.js";
 import { isMark } from "editor/store.js";
@@ -34,7 +34,7 @@ export function bindVideoList(session) {
     const row = rows.get(id) ?? { element: make("button", { type: "button" }), shown: "" };
     if (row.shown === JSON.stringify(video)) return row;
     const share = checkedShare(session.store, video);
-    const facts = [duration === null ? "" : clock(duration, 0), share ? `${percent(share)} checked` : "", status];
+    const facts = [duration === null ? "" : clock(duration, 0), share ? `${portion(share)} checked` : "", status];
     row.shown = JSON.stringify(video);
     row.element.onclick = () => session.visit(session.videos.find((each) => each.id === id) ?? video);
     Object.assign(row.element, { title: [name, problem ?? []].flat().join("\n"), className: problem ? "failed" : "" });

@@ -2,7 +2,7 @@
 import { makeSvg } from "common/dom.js";
 
 const [WIDTH, HEIGHT] = [420, 190];
-const MARGIN = { left: 38, right: 14, top: 10, bottom: 36 };
+const MARGIN = { left: 38, right: 20, top: 10, bottom: 36 };
 
 /**
  * @typedef {{ points: [x: number, y: number][], colour: string, faint?: boolean, name: string }} Line

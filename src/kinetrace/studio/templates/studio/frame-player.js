@@ -19,6 +19,8 @@ export class FramePlayer {
   playing = false;
   /** JPEGs by frame, the oldest first. @type {Map<number, Blob>} */
   #pictures = new Map();
+  /** Frames that may only have been passed over at speed, and have a stand-in. @type {Set<number>} */
+  #rough = new Set();
   #speed = 1;
   #drawn = -1;
   #drawing = false;
@@ -63,6 +65,7 @@ export class FramePlayer {
 
   pause() {
     this.playing = false;
+    this.#update();
   }
 
   /** @param {number} speed */
@@ -107,6 +110,10 @@ export class FramePlayer {
 
   #update() {
     if (this.#closed) return;
+    if (!this.playing && this.#rough.delete(this.frame)) {
+      this.#pictures.delete(this.frame);
+      this.#drawn = -1;
+    }
     if (!this.#drawing && this.#drawn !== this.frame) this.#draw(this.frame);
     if (this.#fetching) return;
     if (!this.#pictures.has(this.frame)) {
@@ -151,7 +158,9 @@ export class FramePlayer {
       const standIn = arrived[0]?.picture ?? [...this.#pictures.values()].pop();
       if (!standIn) throw new Error("None of the frames here can be decoded.");
       for (let frame = first; frame < first + count * stride && frame <= this.#frames.last; frame += stride) {
-        this.#pictures.set(frame, arrived.findLast((each) => each.frame <= frame)?.picture ?? standIn);
+        const nearest = arrived.findLast((each) => each.frame <= frame);
+        this.#pictures.set(frame, nearest?.picture ?? standIn);
+        if (stride > 1 && nearest?.frame !== frame) this.#rough.add(frame);
       }
       for (const frame of this.#pictures.keys()) {
         if (this.#pictures.size <= KEPT_FRAMES) break;

@@ -52,6 +52,7 @@ export function placeCommands(labelling, sync) {
   async function go(place) {
     const video = session.videos.find(({ id }) => id === place.video);
     visited.push(place);
+    session.leaving.send();
     if (!video || !(await session.visit(video, place.subject))) return;
     const [start, end] = [place.start, Math.min(place.end, session.duration)].map(toMilliseconds);
     const length = Math.max(CONTEXT.lengths * (end - start), CONTEXT.seconds);
@@ -86,8 +87,9 @@ export function placeCommands(labelling, sync) {
 
   function take() {
     if (!search || !session.stretch) return;
-    labelling.add(search.action, session.stretch);
+    const match = session.stretch;
     session.stretch = null;
+    labelling.add(search.action, match);
   }
 
   function draw() {

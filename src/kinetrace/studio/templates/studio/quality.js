@@ -67,9 +67,9 @@ export function qualityView({ store }, sync) {
           String(tested.found),
           String(tested.misses),
           String(tested.false_alarms),
-          shareText(action?.threshold),
+          ...[scores?.recall, scores?.precision, action?.threshold].map(shareText),
         ].map((each) => make("td", {}, each))
-      : [make("td", { colSpan: 5, className: "soft note" }, note ?? "")];
+      : [make("td", { colSpan: 7, className: "soft note" }, note ?? "")];
     const count = make("td", { title: note ?? "" }, `${events}${tested && note ? "*" : ""}`);
     return make(
       "tr",
@@ -80,8 +80,8 @@ export function qualityView({ store }, sync) {
     );
   }
 
-  /** @param {CurvePoint[]} curve */
-  function drawGrowth(curve) {
+  /** @param {CurvePoint[]} curve @param {boolean} rough */
+  function drawGrowth(curve, rough) {
     const [before, last] = curve.slice(-2);
     const lines = Object.keys(last.f1).map((name) => ({
       name,
@@ -97,7 +97,11 @@ export function qualityView({ store }, sync) {
     byId("growth").replaceChildren(lineChart(lines, across, SHARES, "Checked video that was learned from"));
     const gain = (last.f1[chosen] ?? 0) - (before.f1[chosen] ?? 0);
     const verdict =
-      gain >= SMALL_GAIN ? "More labels are likely to help." : "More labels of the same kind may add little.";
+      gain >= SMALL_GAIN
+        ? "More labels are likely to help."
+        : rough
+          ? "Its events are too few to tell whether more would help."
+          : "More labels of the same kind may add little.";
     byId("growth-text").textContent =
       `“${chosen}” went from ${shareText(before.f1[chosen])} to ${shareText(last.f1[chosen])} as the labels last doubled. ${verdict}`;
   }
@@ -129,7 +133,8 @@ export function qualityView({ store }, sync) {
 
   function draw() {
     const tested = estimate?.actions.filter(({ scores, name }) => scores && actionNamed(name)) ?? [];
-    const score = tested.find(({ name }) => name === chosen) ?? tested[0];
+    const score =
+      tested.find(({ name }) => name === chosen) ?? tested.toSorted((one, other) => other.events - one.events)[0];
     const action = score && actionNamed(score.name);
     chosen = score?.name ?? "";
     byId("test", HTMLButtonElement).disabled = testing;
@@ -147,7 +152,7 @@ export function qualityView({ store }, sync) {
     byId("scores").replaceChildren(...(estimate?.actions.map(rowOf) ?? []));
     byId("quality-charts").hidden = !action;
     if (!estimate || !action) return;
-    drawGrowth(estimate.curve);
+    drawGrowth(estimate.curve, score.note !== null);
     drawThreshold(score, action);
   }
 

@@ -1,6 +1,6 @@
 // The ethogram of all videos, the table, and the exports.
 import { button, byId, dot, download, make, setOptions } from "common/dom.js";
-import { clock, counted, percent } from "common/format.js";
+import { clock, counted, portion } from "common/format.js";
 import { currentTheme, Painter } from "editor/painting.js";
 import { secondsIn, without } from "editor/spans.js";
 import { ask, request } from "studio/api.js";
@@ -94,7 +94,7 @@ export function resultsView(session, sync, project, showEditor) {
         ...names,
         make("td", { colSpan: 6, className: "soft note" }, "Not checked, and not scored"),
       );
-    const checked = make("span", { className: "meter" }, make("i"), percent(row.checked_share ?? 0));
+    const checked = make("span", { className: "meter" }, make("i"), portion(row.checked_share ?? 0));
     checked.style.setProperty("--share", String(row.checked_share));
     const observed = row.observed / (row.duration ?? 1);
     const figures = [String(row.count), ...[row.total, row.mean, row.latency].map(secondsText)].map((text) =>
@@ -105,7 +105,7 @@ export function resultsView(session, sync, project, showEditor) {
       {},
       ...names,
       ...figures,
-      make("td", { className: observed < 0.99 ? "danger" : "" }, percent(observed)),
+      make("td", { className: observed < 0.99 ? "danger" : "" }, portion(observed)),
       make("td", {}, checked),
     );
   }
