@@ -110,7 +110,7 @@ class HeldOutEstimate:
     scores: TimelineScores | None
 
 
-def _within(recording: Recording, spans: list[Span]) -> Recording:
+def labelled_within(recording: Recording, spans: list[Span]) -> Recording:
     """As if only these spans had been looked at."""
     watched = intersection(recording.watched, spans)
     if watched == recording.watched:
@@ -149,7 +149,7 @@ def _by_pieces(recordings: Sequence[Recording]) -> Division:
     """Each fold has one unbroken share of the events, so that few of its steps lie next to what is learned from."""
     seconds = min(PIECE_SECONDS, sum(seconds_in(each.watched) for each in recordings) / (4 * MAX_FOLDS))
     pieces = [(at, piece) for at, each in enumerate(recordings) for piece in _pieces(each, seconds)]
-    sizes = np.array([len(_within(recordings[at], [piece]).events) for at, piece in pieces]) + 1e-3
+    sizes = np.array([len(labelled_within(recordings[at], [piece]).events) for at, piece in pieces]) + 1e-3
     folds = ((sizes.cumsum() - sizes / 2) * MAX_FOLDS / sizes.sum()).astype(int)
     return [
         _by_recording([piece for piece, own in zip(pieces, folds, strict=True) if own == fold], len(recordings))
@@ -165,7 +165,7 @@ def _by_recording(pieces: Sequence[tuple[int, Span]], count: int) -> list[list[S
 
 
 def _events_in(recordings: Sequence[Recording], spans: Sequence[list[Span]]) -> Counter[str]:
-    return Counter(event.label for each in map(_within, recordings, spans) for event in each.events)
+    return Counter(event.label for each in map(labelled_within, recordings, spans) for event in each.events)
 
 
 def _testable(recordings: Sequence[Recording], division: Division) -> Counter[str]:
@@ -195,7 +195,7 @@ def _shares_of(recordings: Sequence[Recording], shares: Sequence[float]) -> list
     shuffled = [pieces[at] for at in np.random.default_rng(0).permutation(len(pieces))]
     ordered = in_turns(shuffled, lambda piece: piece[0])
     parts = (_by_recording(ordered[: max(1, round(share * len(ordered)))], len(recordings)) for share in shares)
-    return [list(map(_within, recordings, spans)) for spans in parts]
+    return [list(map(labelled_within, recordings, spans)) for spans in parts]
 
 
 def _tested(model: Model | None, recording: Recording, sequence: FeatureSequence, sweep: bool) -> Detected:
@@ -268,8 +268,12 @@ def estimate_held_out(
     shares, stage = SHARES if curve else SHARES[-1:], "Testing on held-out labels"
     results, learned_seconds = [list[Detected]() for _ in shares], np.zeros(len(shares))
     for fold, tested in enumerate(division):
-        training = [_within(each, without([ALWAYS], spans)) for each, spans in zip(recordings, tested, strict=True)]
-        testing = [(_within(each, spans), own) for each, spans, own in zip(scored, tested, sequences, strict=True)]
+        training = [
+            labelled_within(each, without([ALWAYS], spans)) for each, spans in zip(recordings, tested, strict=True)
+        ]
+        testing = [
+            (labelled_within(each, spans), own) for each, spans, own in zip(scored, tested, sequences, strict=True)
+        ]
         for at, part in enumerate(_shares_of(training, shares)):
             workers.report(stage, fold * len(shares) + at, len(division) * len(shares))
             workers.check_cancelled()

@@ -42,6 +42,8 @@ SECOND_REACHES: list[list[Window]] = [
     [(-30, -15), (15, 30), (-60, -31), (31, 60), (-120, -61), (61, 120)],
 ]
 PENALTIES, SECOND_PENALTY = (0.5, 4.0, 25.0), 40.0
+# Each step of scattered labels tells more, so they need only this share of each penalty and of the gains below.
+SCATTERED_CAUTION = 0.3
 MAX_SECOND_INPUTS = 2000
 # Streams that are the same wherever in the picture an action happens. The others are used only if they pay.
 PLACE_FREE_STREAMS = ("motion", "network")
@@ -133,6 +135,10 @@ def _columns(terms: list[Term], wanted: list[Term]) -> Integers:
     )
 
 
+def _caution(data: TrainingSet) -> float:
+    return SCATTERED_CAUTION if data.mostly_scattered else 1.0
+
+
 def _first_targets(labels: StepLabels) -> Floats:
     phases = labels.phases.reshape(len(labels.phases), -1)
     return np.column_stack([phases, np.maximum(1 - phases.sum(axis=1), 0)])
@@ -156,9 +162,10 @@ def _chosen(
         ]
         for streams in stream_sets
     }
+    penalties = [each * _caution(data) for each in PENALTIES]
     choices = [
         (extra + reach, _Choice(own, _columns(terms, own), penalty))
-        for (extra, streams), penalty in product(enumerate(stream_sets), PENALTIES)
+        for (extra, streams), penalty in product(enumerate(stream_sets), penalties)
         for reach, own in enumerate(nested[streams])
     ]
     if not sum(map(len, tested)):
@@ -187,10 +194,10 @@ def _chosen(
     favoured = [
         error
         * (1 - LAYOUT_FAVOUR * (choice.terms[-1].stream not in PLACE_FREE_STREAMS))
-        * (1 - PENALTY_FAVOUR * PENALTIES.index(choice.penalty))
+        * (1 - PENALTY_FAVOUR * penalties.index(choice.penalty))
         for error, (_, choice) in zip(errors, choices, strict=True)
     ]
-    return choices[_simplest_good(favoured, [steps for steps, _ in choices])][1]
+    return choices[_simplest_good(favoured, [steps for steps, _ in choices], data)][1]
 
 
 def _judged_columns(outputs: Floats, data: TrainingSet) -> Floats:
@@ -235,8 +242,8 @@ def _error(labels: StepLabels, sample_weight: Floats, data: TrainingSet, outputs
     return error
 
 
-def _simplest_good(errors: Sequence[float], complexities: Sequence[int]) -> int:
-    steps = np.array(complexities)
+def _simplest_good(errors: Sequence[float], complexities: Sequence[int], data: TrainingSet) -> int:
+    steps = np.array(complexities) * _caution(data)
     return int(np.argmin(np.array(errors) * (1 + MIN_GAIN_SHARE * steps) + MIN_GAIN * steps))
 
 
@@ -280,7 +287,7 @@ def _second_stage(
     )
     sizes = [1 + width * (1 + len(windows)) for windows in nested]
     solutions = {
-        fold: np.hstack(equations.solve_nested(fold, np.arange(sizes[-1]), sizes, SECOND_PENALTY))
+        fold: np.hstack(equations.solve_nested(fold, np.arange(sizes[-1]), sizes, SECOND_PENALTY * _caution(data)))
         for fold in equations.without
     }
     said = np.concatenate(
@@ -288,7 +295,7 @@ def _second_stage(
     )
     alone = np.concatenate([by_action(own.held_out[rows]) for own, rows in zip(outputs, tested, strict=True)])
     errors = list(map(partial(_state_error, *_truth(batches, tested), data), [alone, *np.hsplit(said, len(nested))]))
-    if (best := _simplest_good(errors, range(len(errors))) - 1) < 0:
+    if (best := _simplest_good(errors, range(len(errors)), data) - 1) < 0:
         return [], {}
     return nested[best], {
         fold: np.hsplit(coef, len(nested))[best][: sizes[best]].copy() for fold, coef in solutions.items()

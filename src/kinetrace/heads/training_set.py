@@ -10,7 +10,7 @@ from kinetrace.data.dataset import Recording
 from kinetrace.data.sequences import PIECE_STEPS, FeatureSequence
 from kinetrace.heads.pooling import Block
 from kinetrace.heads.step_folds import FoldPlan
-from kinetrace.heads.targets import Ethogram, StepLabels
+from kinetrace.heads.targets import Ethogram, StepLabels, is_scattered
 from kinetrace.runtime.arrays import Floats, Integers, Mask
 from kinetrace.runtime.names import in_turns
 
@@ -81,6 +81,7 @@ class TrainingSet:
         weights = (self.counts + ADDED_STEPS) ** (BALANCE - 1)
         self._class_weights = (weights * self.counts.sum() / max(weights @ self.counts, 1e-9)).astype(np.float32)
         self._clip_steps = sum(piece.n_steps for piece in pieces if recordings[piece.number].is_clip)
+        self._scattered_steps = sum(piece.n_steps for piece in pieces if is_scattered(recordings[piece.number]))
 
         self.batches = _batched(sorted(pieces, key=lambda piece: plan.folds[recordings[piece.number].video]))
         self.tuning_batches = self.batches
@@ -93,6 +94,11 @@ class TrainingSet:
     def mostly_clips(self) -> bool:
         """Clips show no change of action, so they cannot teach what context is worth."""
         return self._clip_steps > self.n_steps / 2
+
+    @property
+    def mostly_scattered(self) -> bool:
+        """Whether the steps mostly lie in short pieces, and so repeat each other less than those of whole videos."""
+        return self._scattered_steps > self.n_steps / 2
 
     def _labels(self, number: int, rows: slice, own: slice) -> tuple[StepLabels, Integers, Mask]:
         sequence = self._sequences[number]

@@ -25,7 +25,7 @@ from kinetrace.runtime.spans import Span, intersection, union, without
 from kinetrace.runtime.threads import one_blas_thread
 from kinetrace.video.sources import Stored
 
-DEFAULT_COUNT, DEFAULT_SECONDS = 10, 5.0
+DEFAULT_COUNT, DEFAULT_SECONDS = 10, 3.5
 # What is left between watched spans is not worth a visit if it is under this share of a piece.
 MIN_SHARE = 0.25
 # Only so many pieces are read and compared, however many hours there are.
@@ -33,8 +33,9 @@ MAX_CANDIDATES, MAX_WATCHED = 1200, 1200
 N_PARTS = 2
 # A piece in which nothing moves is a candidate this much less often, so that idle hours do not crowd the actions out.
 STILL_WEIGHT = 0.02
-# Even where the model is sure it may be wrong, as about an action that it has never been shown.
-MIN_DOUBT, DOUBT_POWER = 0.05, 2.0
+# A piece of full doubt counts for this much more than one of none. With more, the labels stop being typical of the
+# videos, and the head learns a wrong order and wrong probabilities from them.
+DOUBT_WEIGHT = 1.0
 UNSURE = 0.25
 # An action is rare with fewer events than this. Every few picks, one goes to a piece that may show it.
 RARE_EVENTS, RARE_EVERY, RARE_PROBABILITY = 8, 4, 0.2
@@ -224,7 +225,7 @@ def suggest(
     opinions = _Opinions.of(pieces, sequences, scores or [])
     events = Counter(event.label for each in recordings for event in each.events)
     rare = _rare_picks(opinions, events, count // RARE_EVERY)
-    doubts = (opinions.doubt + MIN_DOUBT) ** DOUBT_POWER
+    doubts = 1 + DOUBT_WEIGHT * opinions.doubt
     sampled, carried = _sample(doubts * _motion_weights(pieces, sequences), max(MAX_CANDIDATES, 2 * count))
     candidates = np.union1d(sampled, [piece for piece, _ in rare]).astype(np.int64)
     weights = np.zeros(len(candidates), np.float32)
