@@ -1,8 +1,8 @@
 """Picks the stretches of video that are most worth labelling next.
 
 Unwatched time is cut into pieces. Each pick is the piece that brings the others nearest to something labelled, as in a
-greedy k-medoids. Once there is a model, a piece counts for more the less sure that is of it (Zhdanov 2019, "Diverse
-mini-batch Active Learning"), and some picks go to likely examples of the actions that have the fewest.
+greedy k-medoids. Once there is a model, a piece counts for more the less sure that is of it. Some picks go to
+likely examples of the actions that have the fewest, and some to pieces that are like nothing else.
 """
 
 from collections import Counter
@@ -37,8 +37,12 @@ STILL_WEIGHT = 0.02
 # videos, and the head learns a wrong order and wrong probabilities from them.
 DOUBT_WEIGHT = 1.0
 UNSURE = 0.25
-# An action is rare with fewer events than this. Every few picks, one goes to a piece that may show it.
-RARE_EVENTS, RARE_EVERY, RARE_PROBABILITY = 8, 4, 0.2
+# Of every few picks, one may go to a rare action that is known, and one to a piece that may show an unknown one.
+TURNS, RARE_TURN, ODD_TURN = 4, 0, 2
+# The first has fewer events than this, and at least this probability.
+RARE_EVENTS, RARE_PROBABILITY = 8, 0.2
+# The second has so many times the mean squared distance to what is labelled.
+ODD_RATIO = 3.0
 
 Kind = Literal["new", "unsure", "rare"]
 
@@ -201,6 +205,30 @@ def _rare_picks(opinions: _Opinions, events: Counter[str], count: int) -> list[t
     return picks
 
 
+class _Picker:
+    """Picks among `candidates`, the rising numbers of a sample of the pieces, with the `weights` that they carry."""
+
+    def __init__(self, candidates: Integers, weights: Floats, vectors: Floats, watched: Floats) -> None:
+        self._candidates, self._weights, self._distances = candidates, weights, _squared_distances(vectors, vectors)
+        self._nearest = _squared_distances(vectors, watched).min(axis=1, initial=self._distances.max())
+        self.free, self._apart = np.ones((2, len(candidates)), bool)
+
+    def most_useful(self) -> int:
+        gains = (self._nearest - self._distances).clip(0) @ self._weights
+        return int(self._candidates[np.where(self.free, gains, -1).argmax()])
+
+    def odd_one(self) -> int | None:
+        """The piece that is farthest from all that is labelled or picked, if it is unusually far."""
+        distances = self._nearest * (self.free & self._apart)
+        usual = np.average(self._nearest, weights=self._weights)
+        return int(self._candidates[distances.argmax()]) if distances.max() > ODD_RATIO * usual else None
+
+    def take(self, piece: int) -> None:
+        at = np.searchsorted(self._candidates, piece)
+        self._nearest, self.free[at] = np.minimum(self._nearest, self._distances[at]), False
+        self._apart &= np.abs(self._candidates - piece) > 1  # What goes on in the next piece will be noticed anyway.
+
+
 def suggest(
     recordings: Sequence[Recording],
     sequences: Sequence[FeatureSequence],
@@ -224,35 +252,33 @@ def suggest(
         return []
     opinions = _Opinions.of(pieces, sequences, scores or [])
     events = Counter(event.label for each in recordings for event in each.events)
-    rare = _rare_picks(opinions, events, count // RARE_EVERY)
+    watched = _Pieces.within([each.watched for each in recordings], sequences, seconds)
+    # The turns go on from call to call, so that they come also for somebody who always takes the first suggestion.
+    turns = (len(watched) + np.arange(count)) % TURNS
+    rare = _rare_picks(opinions, events, int((turns == RARE_TURN).sum()))
     doubts = 1 + DOUBT_WEIGHT * opinions.doubt
     sampled, carried = _sample(doubts * _motion_weights(pieces, sequences), max(MAX_CANDIDATES, 2 * count))
     candidates = np.union1d(sampled, [piece for piece, _ in rare]).astype(np.int64)
     weights = np.zeros(len(candidates), np.float32)
     weights[np.searchsorted(candidates, sampled)] = carried
-
-    watched = _Pieces.within([each.watched for each in recordings], sequences, seconds)
     watched = watched[_sample(_motion_weights(watched, sequences), MAX_WATCHED)[0]]
+    novelty = "It is unlike what has been watched." if len(watched) else "It is typical of these videos."
+    suggestions = list[Suggestion]()
     with one_blas_thread:
         whitening = Whitening.fit(sequences)
-        vectors = pieces[candidates].vectors(sequences, whitening)
-        distances = _squared_distances(vectors, vectors)
-        to_watched = _squared_distances(vectors, watched.vectors(sequences, whitening))
-        nearest, free = to_watched.min(axis=1, initial=distances.max()), np.ones(len(candidates), bool)
-        free[np.searchsorted(candidates, [piece for piece, _ in rare])] = False
-        suggestions = list[Suggestion]()
-        while len(suggestions) < count and (rare or free.any()):
+        vectors = (each.vectors(sequences, whitening) for each in (pieces[candidates], watched))
+        picker = _Picker(candidates, weights, *vectors)
+        picker.free[np.isin(candidates, [piece for piece, _ in rare])] = False
+        for turn in turns[: len(candidates)]:
             kind: Kind
-            if rare and (len(suggestions) % RARE_EVERY == 1 or not free.any()):
+            if rare and (turn == RARE_TURN or not picker.free.any()):
                 (piece, reason), kind = rare.pop(0), "rare"
+            elif turn == ODD_TURN and (odd := picker.odd_one()) is not None:
+                piece, kind, reason = odd, "new", "It stands out from the rest."
             else:
-                gains = (nearest - distances).clip(0) @ weights
-                piece = int(candidates[np.where(free, gains, -1).argmax()])
-                doubt = opinions.unsure_about(piece)
-                novelty = "It is unlike what has been watched." if len(watched) else "It is typical of these videos."
+                doubt = opinions.unsure_about(piece := picker.most_useful())
                 kind, reason = ("unsure", doubt) if doubt else ("new", novelty)
-            at, index = np.searchsorted(candidates, piece), int(pieces.index[piece])
-            nearest, free[at] = np.minimum(nearest, distances[at]), False
-            start, end = pieces.times[piece].tolist()
+            picker.take(piece)
+            index, (start, end) = int(pieces.index[piece]), pieces.times[piece].tolist()
             suggestions.append(Suggestion(index, recordings[index].video.name, start, end, kind, reason))
     return suggestions
