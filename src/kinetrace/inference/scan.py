@@ -81,16 +81,15 @@ class Scan:
         likeness, length = self._likeness, self._length
         at = int(np.clip((window.first + window.stop - length) // 2, 0, len(likeness) - 1))
         # Noise raises the peak, so the level is set again from all that was found. A dip of a step or two is noise too.
-        before, after = max(0, at - 1), at + 1
+        before, after = max(0, at - 1), at + 2
         for _ in range(2):
-            usual = max(np.median(likeness[before : after + 1]), BOUT_LEVEL * likeness[at])
-            low = binary_opening(likeness < BOUT_LEVEL * usual, np.ones(MIN_DIP_STEPS, bool))
-            low[0] = low[-1] = True
-            before, after = at - int(low[: at + 1][::-1].argmax()), at + int(low[at:].argmax())
+            usual = max(np.median(likeness[before:after]), BOUT_LEVEL * likeness[at])
+            low = np.flatnonzero(binary_opening(likeness < BOUT_LEVEL * usual, np.ones(MIN_DIP_STEPS, bool)))
+            before, after = int(low[low < at].max(initial=-1)) + 1, int(low[low > at].min(initial=len(likeness)))
         # Where the likeness has fallen to the level, that share of the window is still within the event.
         outside = round((1 - BOUT_LEVEL) * length)
-        first, stop = before + outside * (before > 0), after + length - outside * (after < len(likeness) - 1)
-        if stop - first < MIN_BOUT_LENGTHS * length + 2:  # Each end is a step uncertain.
+        first, stop = before + outside * (before > 0), after - 1 + length - outside * (after < len(likeness))
+        if stop - first < MIN_BOUT_LENGTHS * length + 1:
             return None
         return min(first, window.first), max(stop, window.stop)
 

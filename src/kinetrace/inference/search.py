@@ -54,16 +54,14 @@ def _expanded_scores(vectors: Floats, example: Floats) -> Floats:
 
 
 def _free_part(span: Span, taken: Sequence[Span]) -> Span | None:
-    """The span without what its ends share with those that are `taken`, or None if it is mostly one of those."""
+    """The span without what its ends share with those that are `taken`, or None if it is the same event as one."""
     start, end = span
     for other in taken:
+        if span.start <= other.start and other.end <= span.end:
+            return None
         if other.start <= end and start <= other.end:
             start, end = (start, other.start) if other.start - start > end - other.end else (other.end, end)
-    return (
-        Span(start, end)
-        if end - start >= (span.end - span.start) / 2 and (end > start or span == (start, end))
-        else None
-    )
+    return Span(start, end) if end - start >= (span.end - span.start) / 2 else None
 
 
 def check_search(start: float, end: float, top: int) -> None:
