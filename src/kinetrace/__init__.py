@@ -8,7 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from kinetrace.api import check, evaluate, extract, extract_all, load, review, train
+    from kinetrace.api import check, evaluate, extract, extract_all, load, review, track, train
     from kinetrace.data.events import Event, LiveEvent
     from kinetrace.data.scores import Scores
     from kinetrace.errors import KinetraceError
@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from kinetrace.io.label_files import Labels
     from kinetrace.io.listing import read_labels
     from kinetrace.model import Model
+    from kinetrace.timeline.movement import Movement, Zone
+    from kinetrace.video.subjects import Region
 
 __version__ = "0.4.0"
 __all__ = [
@@ -27,9 +29,12 @@ __all__ = [
     "Labels",
     "LiveEvent",
     "Model",
+    "Movement",
     "Prediction",
+    "Region",
     "Scores",
     "Watcher",
+    "Zone",
     "check",
     "evaluate",
     "extract",
@@ -37,6 +42,7 @@ __all__ = [
     "load",
     "read_labels",
     "review",
+    "track",
     "train",
 ]
 
@@ -47,6 +53,9 @@ _HOMES = {
     "Labels": "io.label_files",
     "LiveEvent": "data.events",
     "Model": "model",
+    "Movement": "timeline.movement",
+    "Region": "video.subjects",
+    "Zone": "timeline.movement",
     "Prediction": "inference.predictions",
     "Scores": "data.scores",
     "Watcher": "inference.watcher",

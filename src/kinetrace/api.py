@@ -2,24 +2,27 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Unpack, cast
 
 from kinetrace.data.dataset import Dataset
 from kinetrace.data.events import Event
-from kinetrace.data.given import Videos, as_paths, is_several, one_source, sources_of, videos_at
+from kinetrace.data.given import Videos, as_paths, is_several, one_or_several, one_source, sources_of, videos_at
 from kinetrace.data.groups import GroupsFrom
-from kinetrace.embedding.analysis import Part
-from kinetrace.errors import KinetraceError, UsageError, only, successes, unless_failed
+from kinetrace.detection import Measures, detect_all
+from kinetrace.errors import KinetraceError, UsageError, each_result, only, successes, unless_failed
 from kinetrace.evaluation.checkup import Checkup, check_dataset
 from kinetrace.evaluation.cross_validation import cross_validate, run_rounds, score_model
 from kinetrace.evaluation.protocols import Request, Variant, plan_for
 from kinetrace.evaluation.scores import ClipScores
 from kinetrace.evaluation.splits import Folds
 from kinetrace.evaluation.timelines import INSTANT_TOLERANCE, TimelineScores
+from kinetrace.io.areas import Regions, Zones
 from kinetrace.io.descriptor_arrays import Features, extracted
 from kinetrace.io.examples import Data, Examples, PerVideo, names_actions
 from kinetrace.io.label_files import Files, Labels
+from kinetrace.io.subjects import Follow, SubjectFinder, Subjects, Tracks
 from kinetrace.model import Model
 from kinetrace.options import FeatureSettings, Options, Settings
 from kinetrace.problems import Problem, log_problem
@@ -27,9 +30,10 @@ from kinetrace.reports.outputs import Outputs
 from kinetrace.runtime.cache import CacheChoice
 from kinetrace.runtime.files import check_outputs
 from kinetrace.runtime.workers import Progress, Workers, open_workers
+from kinetrace.timeline.movement import Movement
 from kinetrace.timeline.segmenter import Threshold
 from kinetrace.training.trainer import Trainer
-from kinetrace.video.sources import Video, is_numbered_image, stored_at
+from kinetrace.video.sources import Source, Video, is_numbered_image, stored_at
 
 PathLike = str | os.PathLike[str]
 # Label files, or the labels themselves: rows, a dict or a DataFrame.
@@ -42,6 +46,9 @@ def train(
     labels: LabelFiles | PerVideo = None,
     corrections: Files | None = None,
     background: str | Sequence[str] = (),
+    regions: Regions = None,
+    follow: Follow = None,
+    tracks: Tracks = None,
     from_model: Model | PathLike | None = None,
     method: str | None = None,
     groups: str | PerVideo | None = None,
@@ -67,6 +74,10 @@ def train(
             With a list of videos, also a list with the label of each.
         corrections: Label files that replace the other labels, or the folders' names, in the spans that they cover.
         background: Classes that `predict` can answer, but that raise no events. One named "background" always is.
+        regions: Parts of the picture that are subjects of their own: a table's path, a dict of (x, y, width, height)
+            by name, or a list of `Region`.
+        follow: The number of moving subjects to follow in each region, or their names from left to right.
+        tracks: Files or folders of another tool's tracks: MOT text, DeepLabCut or SLEAP.
         from_model: An earlier model, or its file, whose embedder is kept. Only new videos are then analysed.
         method: By default "motion", or that of `from_model`.
         groups: A regular expression whose first capture names a video's person or source, in its file name
@@ -88,16 +99,26 @@ def train(
     options = Options(method or (earlier.method if earlier else "motion"), seed, settings, device)
     if earlier is not None:
         options.check_reuse_of(earlier.method)
+    subjects = _subjects(regions, follow, tracks, options, earlier)
     with (
         open_workers(jobs, progress, cache, scheduler) as workers,
         Trainer(options, workers, earlier=earlier) as trainer,
     ):
-        dataset = examples.load(frame_rate, workers).with_background(background)
+        finder = SubjectFinder(subjects, workers, sized=earlier.boxes.sized if earlier else list)
+        dataset = examples.load(frame_rate, workers, find_subjects=finder or None).with_background(background)
         if earlier is not None:
             dataset = dataset.with_background(
                 [each.name for each in earlier.actions if each.background and each.name in dataset.classes]
             )
-        return trainer.fit(examples.grouped(dataset))
+        model = trainer.fit(examples.grouped(dataset))
+    return replace(model, followed_names=finder.names) if model.embedder.analysis.followed else model
+
+
+def _subjects(
+    regions: Regions, follow: Follow, tracks: Tracks, options: Options, model: Model | None = None
+) -> Subjects:
+    subjects = Subjects.of(regions, follow, tracks).cropped_to(options.settings.get("crop"))
+    return subjects if model is None else model.completed(subjects)
 
 
 def _label_files(labels: LabelFiles, corrections: Files | None) -> Labels | None:
@@ -131,6 +152,9 @@ def evaluate(
     labels: LabelFiles | PerVideo = None,
     corrections: Files | None = None,
     background: str | Sequence[str] = (),
+    regions: Regions = None,
+    follow: Follow = None,
+    tracks: Tracks = None,
     model: Model | None = None,
     method: str = "motion",
     groups: str | PerVideo | None = None,
@@ -167,6 +191,9 @@ def evaluate(
     examples = _examples(data, labels, corrections, groups, groups_from)
     if (examples.has_groups or folds) if protocol else (lists or split != "standard"):
         raise UsageError("A protocol has its own groups and folds, and only a protocol has a split and lists.")
+    subjects = _subjects(regions, follow, tracks, options, model)
+    if protocol and subjects:
+        raise UsageError("A protocol looks at whole pictures. Leave out regions, follow and tracks.")
     if protocol and examples.is_list:
         raise UsageError("A protocol picks its own videos. Give the benchmark's folder, not a list.")
     files = examples.files
@@ -174,7 +201,10 @@ def evaluate(
     if model is not None and device != "auto":
         model = model.on(device)
     with open_workers(jobs, progress, cache, scheduler) as workers:
-        dataset = examples.load(frame_rate, workers) if files or not protocol else Dataset([])
+        finder = SubjectFinder(subjects, workers, sized=model.boxes.sized if model else list)
+        dataset = (
+            examples.load(frame_rate, workers, find_subjects=finder or None) if files or not protocol else Dataset([])
+        )
         if threshold is not None and (protocol or dataset.only_clips):
             raise UsageError("A threshold is for timelines, and these are clips, which each get their likeliest label.")
         scores: ClipScores | TimelineScores
@@ -220,6 +250,9 @@ def check(
     *,
     labels: LabelFiles | PerVideo = None,
     corrections: Files | None = None,
+    regions: Regions = None,
+    follow: Follow = None,
+    tracks: Tracks = None,
     picture: PathLike | None = None,
     method: str = "motion",
     groups: str | PerVideo | None = None,
@@ -238,9 +271,14 @@ def check(
     options = Options(method, settings=cast(Settings, settings))
     examples, problems = _examples(data, labels, corrections, groups, groups_from), list[Problem]()
     sheet = _output(picture, (".png", ".jpg", ".jpeg"), examples.files)
+    subjects = _subjects(regions, follow, tracks, options)
     with open_workers(jobs, progress, cache, scheduler) as workers:
+        finder = SubjectFinder(subjects, workers, problems.append)
         try:
-            dataset = examples.grouped(examples.load(frame_rate, workers, problems.append))
+            if subjects and examples.is_unlabelled:  # The boxes can be checked before anything is labelled.
+                dataset = examples.unlabelled(frame_rate, finder)
+            else:
+                dataset = examples.grouped(examples.load(frame_rate, workers, problems.append, finder or None))
         except KinetraceError:  # There will be no list, and the error may refer to them.
             for problem in problems:
                 log_problem(problem)
@@ -251,33 +289,91 @@ def check(
         if sheet is not None:
             from kinetrace.reports.sheet import save_sheet
 
-            save_sheet(sheet, dataset.recordings, analysis, workers)
+            save_sheet(sheet, dataset.recordings, analysis, workers, finder.found)
     return checkup
 
 
 def extract(
-    video: Video, frame_rate: float | None = None, *, jobs: int | None = None, **settings: Unpack[FeatureSettings]
+    video: Video,
+    frame_rate: float | None = None,
+    *,
+    regions: Regions = None,
+    follow: Follow = None,
+    tracks: Tracks = None,
+    jobs: int | None = None,
+    **settings: Unpack[FeatureSettings],
 ) -> Features:
     """The trajectories or interest points of a path, or of uint8 frames (grey or RGB) with their `frame_rate`."""
-    analysis = Options(settings=cast(Settings, settings)).for_export()
     source = one_source(video, frame_rate, "Use extract_all.")
-    return only(extracted([source], analysis, Workers(jobs), in_memory=True))
+    found = list(_features([source], regions, follow, tracks, jobs, settings))
+    if len(found) > 1:
+        raise UsageError(f"{source.name}: it has {len(found)} subjects, where one is needed. Use extract_all.")
+    return found[0]
 
 
 def extract_all(
     videos: Videos,
     frame_rate: float | None = None,
     *,
+    regions: Regions = None,
+    follow: Follow = None,
+    tracks: Tracks = None,
     jobs: int | None = None,
     **settings: Unpack[FeatureSettings],
 ) -> Iterator[Features]:
     """The same for many videos, in their order and on all cores. Only a few are in memory until they are taken.
 
-    A folder stands for the videos in it, at any depth and in natural order.
+    A folder stands for the videos in it, at any depth and in natural order. Each subject has features of its own.
     """
-    analysis = Options(settings=cast(Settings, settings)).for_export()
-    sources = sources_of(videos, frame_rate)
-    return map(unless_failed, extracted(sources, analysis, Workers(jobs), in_memory=True))
+    return _features(sources_of(videos, frame_rate), regions, follow, tracks, jobs, settings)
+
+
+def _features(
+    sources: Sequence[Source],
+    regions: Regions,
+    follow: Follow,
+    tracks: Tracks,
+    jobs: int | None,
+    settings: FeatureSettings,
+) -> Iterator[Features]:
+    options, workers = Options(settings=cast(Settings, settings)), Workers(jobs)
+    subjects = _subjects(regions, follow, tracks, options)
+    analysis = options.for_export(subjects.move)
+    results = each_result(
+        sources, subjects.split(sources, workers), lambda own: extracted(own, analysis, workers, in_memory=True)
+    )
+    return (unless_failed(result) for _, result in results)
+
+
+def track(
+    video: Videos,
+    frame_rate: float | None = None,
+    *,
+    regions: Regions = None,
+    follow: Follow = None,
+    tracks: Tracks = None,
+    zones: Zones = None,
+    scale: str | None = None,
+    jobs: int | None = None,
+    cache: CacheChoice = True,
+    progress: Progress | None = None,
+) -> list[Movement]:
+    """The path of each subject of one video or of many. It needs no model. By default one is followed in each region.
+
+    Args:
+        zones: A table's path, a dict of numbers by name (see `Zone.of_numbers`), or a list of `Zone`.
+        scale: So many pixels are so long, as in "400=50cm". Without it, lengths are pixels.
+
+    The other arguments are those of `train`. Of several videos, one that cannot be read is logged and left out.
+
+    Example:
+        [mouse] = kinetrace.track("day1.mp4", zones={"centre": (0.25, 0.25, 0.5, 0.5)}, scale="400=50cm")
+        mouse.distance, mouse.time_in("centre")
+    """
+    (sources, several), subjects = one_or_several(video, frame_rate), Subjects.of(regions, follow, tracks)
+    with open_workers(jobs, progress, cache) as workers:
+        results = detect_all(None, sources, subjects, Measures.of(zones, scale, wanted=True), workers)
+        return [each for found, _ in (successes(results) if several else [only(results)]) for each in found.movements]
 
 
 def review(
@@ -285,6 +381,9 @@ def review(
     video: PathLike | Iterable[PathLike],
     output: PathLike | None = None,
     *,
+    regions: Regions = None,
+    follow: Follow = None,
+    tracks: Tracks = None,
     render: PathLike | None = None,
     explain: bool = False,
     threshold: Threshold = None,
@@ -303,9 +402,10 @@ def review(
     paths = dict.fromkeys(inside for path in as_paths(video) for inside in videos_at(path))
     sources = [stored_at(path, frame_rate) for path in paths]
     timeline, rendered = (None if path is None else Path(path).expanduser() for path in (output, render))
-    outputs = Outputs(model.adjusted(threshold=threshold), sources, timeline, rendered, explain)
+    model, subjects = model.adjusted(threshold=threshold), Subjects.of(regions, follow, tracks)
+    outputs = Outputs(model, sources, timeline, rendered, explain, inputs=subjects.inputs)
     with open_workers(jobs, progress, cache) as workers:
-        results = model.score_videos(list(map(Part, sources)), workers)
-        found = outputs.timelines(successes(results) if several else [only(results)])
+        results = detect_all(model, sources, subjects, Measures(), workers)
+        found = outputs.collected(successes(results) if several else [only(results)])
         outputs.write(found, workers)
     return [event for each in found for event in each.events]

@@ -4,7 +4,7 @@ In work on many videos a failure travels as a value, in the place of its result.
 """
 
 import logging
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -77,3 +77,15 @@ def paired(items: Iterable[Item], results: Iterable[Result | VideoError]) -> Ite
     """Each item with its result, leaving out and logging those that failed."""
     pairs = zip(items, results, strict=True)
     return successes(result if isinstance(result, VideoError) else (item, result) for item, result in pairs)
+
+
+def each_result(
+    items: Sequence[Item],
+    pieces: Sequence[list[Item] | VideoError],
+    work: Callable[[list[Item]], Iterator[Result | VideoError]],
+) -> Iterator[tuple[Item, Result | VideoError]]:
+    """The pieces of each item, each with its result from one run of `work`. An item that has an error stands for them."""
+    results = work([piece for own in pieces if not isinstance(own, VideoError) for piece in own])
+    for item, own in zip(items, pieces, strict=True):
+        yield from [(item, own)] if isinstance(own, VideoError) else zip(own, results, strict=False)
+    next(results, None)  # lets the work end, and its progress with it

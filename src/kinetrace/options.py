@@ -15,7 +15,7 @@ from kinetrace.features.track_settings import Voting
 from kinetrace.heads.svm import Kernel
 from kinetrace.methods import METHODS, Method
 from kinetrace.runtime.devices import checked_device
-from kinetrace.video.view import DEFAULT_FRAME_RATE, DEFAULT_SIZE, Crop, View
+from kinetrace.video.view import DEFAULT_FRAME_RATE, DEFAULT_SIZE, FOLLOWED_SIZE, Crop, View
 
 RANGES = {"words": (2, 8192), "neighbours": (1, MAX_NEIGHBOURS), "epochs": (1, 10_000), "width": WIDTHS}
 
@@ -30,6 +30,8 @@ class FeatureSettings(TypedDict, total=False):
     crop: Crop | None
     """(left, top, width, height), in pixels or as shares of the picture."""
     compensate_camera: bool | None
+    overhead: bool | None
+    """The camera looks down, so an action is the same at any heading."""
     descriptors: Sequence[str] | None
     """Some of "shape", "hog", "hof", "mbhx", "mbhy" and "scene" (scalable features only)."""
     voting: Voting | None
@@ -82,6 +84,10 @@ class Options:
         if self.own_view and ("size" in self.given or self.given.get("compensate_camera")):
             raise UsageError(
                 "The pyramid runs at the video's own size, with no camera compensation. Leave those options out."
+            )
+        if self.given.get("overhead") and self.recipe.network is not None:
+            raise UsageError(
+                f"The network of {self.method} knows which way is up. With overhead, use the method motion."
             )
         usable = {
             "features",
@@ -149,8 +155,8 @@ class Options:
             device=self.device,
         )
 
-    def for_export(self) -> Analysis:
+    def for_export(self, followed: bool = False) -> Analysis:
         """Interest points are compared with those of Laptev's program, so they are of the video's own pixels."""
-        analysis = self.analysis()
+        analysis = self.analysis(FOLLOWED_SIZE if followed else DEFAULT_SIZE)
         own = self.features == "stip" and "size" not in self.given
         return replace(analysis, view=replace(analysis.view, size=None)) if own else analysis

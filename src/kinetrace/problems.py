@@ -5,7 +5,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Literal
 
-ProblemKind = Literal["unreadable", "damaged", "short", "still", "duplicate", "conflict", "labels", "names", "few"]
+ProblemKind = Literal[
+    "unreadable", "damaged", "short", "still", "duplicate", "conflict", "labels", "names", "few", "subjects"
+]
 MAX_LISTED_DAMAGE = 10
 
 

@@ -29,6 +29,10 @@ def check(
     method: options.Method = None,
     groups: options.Groups = None,
     groups_from: options.GroupsFrom = options.GroupSource.NAME,
+    region: options.Region = None,
+    regions: options.Regions = None,
+    follow: options.Follow = None,
+    tracks: options.Tracks = None,
     frame_rate: options.FrameRate = None,
     jobs: options.Jobs = None,
     cache: options.CacheFolder = None,
@@ -37,6 +41,7 @@ def check(
     size: options.Size = None,
     crop: options.Crop = None,
     compensate_camera: options.CompensateCamera = None,
+    overhead: options.Overhead = False,
     features: options.Features = None,
     descriptors: options.Descriptors = None,
     voting: options.Voting = None,
@@ -72,10 +77,12 @@ def check(
             cache=parsing.cache_choice(cache, no_cache),
             scheduler=scheduler,
             progress=reporter.progress,
+            **parsing.subjects(region, regions, follow, tracks),
             **parsing.feature_settings(
                 size,
                 crop,
                 compensate_camera,
+                overhead,
                 features,
                 descriptors,
                 voting,
@@ -94,8 +101,9 @@ def check(
                 [name, str(each.examples), number(each.seconds), str(each.groups)]
                 for name, each in found.classes.items()
             ]
-            print_table(["Class", "Examples", "Seconds", "Groups"], rows)
-            say()
+            if rows:
+                print_table(["Class", "Examples", "Seconds", "Groups"], rows)
+                say()
             for problem in found.problems:
                 say(f"{'Error' if problem.serious else 'Warning'} ({problem.kind}): {problem.message}")
             say(f"{counted(found.videos, 'video')} checked, {counted(len(found.problems), 'problem')} found.")

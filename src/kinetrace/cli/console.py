@@ -6,7 +6,7 @@ import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import typer
 
@@ -52,6 +52,16 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], text_colum
             for at, (cell, gap) in enumerate(zip(line, gaps, strict=True))
         ]
         print("  ".join(cells).rstrip())
+
+
+def print_by_subject(header: list[str], rows: Iterable[Sequence[str]], items: Sequence[Any]) -> None:
+    """A table of videos, labels and numbers. If the `items` of its rows have subjects, those follow the videos."""
+    if any(each.subject for each in items):
+        names = [(each.subject or "(all)") + " (in doubt)" * (each.doubtful is True) for each in items]
+        rows = [[row[0], name, *row[1:]] for row, name in zip(rows, names, strict=True)]
+        print_table([header[0], "Subject", *header[1:]], rows, text_columns=3)
+    else:
+        print_table(header, rows, text_columns=2)
 
 
 class Reporter(logging.Handler):

@@ -8,7 +8,7 @@ from typer import Option
 
 from kinetrace.cli import options, parsing
 from kinetrace.cli.console import log, print_json, print_table, reporting
-from kinetrace.errors import UsageError, VideoError, paired
+from kinetrace.errors import UsageError, VideoError, paired, successes
 from kinetrace.problems import Damage, damage_problems, log_problem
 
 
@@ -30,6 +30,10 @@ def extract(
     last: Annotated[
         int | None, Option("--last-frame", "-E", metavar="N", min=0, help="With text: the last frame.")
     ] = None,
+    region: options.Region = None,
+    regions: options.Regions = None,
+    follow: options.Follow = None,
+    tracks: options.Tracks = None,
     frame_rate: options.FrameRate = None,
     as_json: options.Json = False,
     jobs: options.Jobs = None,
@@ -39,6 +43,7 @@ def extract(
     size: options.Size = None,
     crop: options.Crop = None,
     compensate_camera: options.CompensateCamera = None,
+    overhead: options.Overhead = False,
     features: options.Features = None,
     descriptors: options.Descriptors = None,
     voting: options.Voting = None,
@@ -54,11 +59,12 @@ def extract(
         from kinetrace.data.folders import videos_named
         from kinetrace.io.descriptor_arrays import save_arrays
         from kinetrace.io.descriptor_text import save_texts, text_of
+        from kinetrace.io.subjects import Subjects
         from kinetrace.options import Options, Settings
         from kinetrace.runtime.files import check_outputs
-        from kinetrace.runtime.names import distinct_names
+        from kinetrace.runtime.names import distinct_names, safe_file_name
         from kinetrace.runtime.workers import open_workers
-        from kinetrace.video.sources import ByFrame, stored_at
+        from kinetrace.video.sources import ByFrame, Stored, stored_at, subject_name
         from kinetrace.video.view import DEFAULT_FRAME_RATE
 
         as_text, printing = file_format != Format.NPZ, str(output) == "-"
@@ -74,6 +80,7 @@ def extract(
                     size,
                     crop,
                     compensate_camera,
+                    overhead,
                     features,
                     descriptors,
                     voting,
@@ -88,11 +95,12 @@ def extract(
         )
         if as_text and (chosen.features == "stip") != (file_format == Format.STIP):
             raise UsageError("--format stip is for --features stip, and --format dt for the others.")
-        analysis, found = chosen.for_export(), videos_named(videos)
+        subjects = Subjects.of(**parsing.subjects(region, regions, follow, tracks)).cropped_to(
+            chosen.settings.get("crop")
+        )
+        analysis, found = chosen.for_export(subjects.move), videos_named(videos)
         if as_text and frame_rate is None:  # The text counts frames, so any rate will do.
             frame_rate = DEFAULT_FRAME_RATE
-        sources = [stored_at(path, frame_rate) for path in found]
-        by_frame = [ByFrame(source, first, last) for source in sources]
         if file_format == Format.DT:
             reporter.note(
                 "These are pyramid features, as Dense Trajectories v1.2 computes them."
@@ -102,6 +110,9 @@ def extract(
         workers = stack.enter_context(
             open_workers(jobs, reporter.progress, parsing.cache_choice(cache, no_cache), scheduler)
         )
+        wholes = [stored_at(path, frame_rate) for path in found]
+        sources = [cast(Stored, each) for own in successes(subjects.split(wholes, workers)) for each in own]
+        by_frame = [ByFrame(source, first, last) for source in sources]
         if printing:
             for source in by_frame:
                 damage: list[Damage] = []
@@ -113,18 +124,27 @@ def extract(
                     log_problem(problem)
             return
 
-        targets = [output / name for name in distinct_names(found.values(), ".txt" if as_text else ".npz")]
-        check_outputs(targets, found)
+        ending = ".txt" if as_text else ".npz"
+        plain = dict(zip(found, distinct_names(found.values(), ending), strict=True))
+        wanted = [
+            plain[each.path].with_suffix(f".{safe_file_name(name)}{ending}" if (name := subject_name(each)) else ending)
+            for each in sources
+        ]
+        targets = [output / name for name in distinct_names(wanted, ending)]
+        check_outputs(targets, [*found, *subjects.inputs])
         counts = (
             save_texts(by_frame, targets, analysis, workers)
             if as_text
             else save_arrays(sources, targets, analysis, workers)
         )
         written = [
-            {"video": str(path), "output": str(target), "count": count}
-            for (path, target), count in paired(zip(found, targets, strict=True), counts)
+            {"video": str(source.path), "output": str(target), "count": count}
+            | ({"subject": subject_name(source)} if subjects else {})
+            for (source, target), count in paired(zip(sources, targets, strict=True), counts)
         ]
         if as_json:
             print_json(written)
         elif written:
-            print_table(["Video", "Output", "Count"], [list(map(str, row.values())) for row in written], text_columns=2)
+            print_table(
+                ["Video", "Output", "Count"], [list(map(str, row.values()))[:3] for row in written], text_columns=2
+            )

@@ -30,6 +30,7 @@ def summary(model: "Model") -> dict[str, object]:
         "size": view.size,
         "frame_rate": view.frame_rate,
         "crop": view.crop,
+        "follows": model.followed_names if model.embedder.analysis.followed else None,
         "features": {"kind": model.embedder.analysis.extractor.name, **vars(model.embedder.analysis.extractor)},
         "network": _network(model),
         "seed": model.seed,
@@ -38,8 +39,9 @@ def summary(model: "Model") -> dict[str, object]:
 
 def _context(model: "Model") -> dict[str, Any] | None:
     """What the head has chosen to look at."""
-    if (detector := model.detector) is None:
+    if not model.detectors:
         return None
+    detector = model.required_detector
     before, after = (
         round((steps + model.embedder.margin) * model.embedder.analysis.step_seconds, 1)
         for steps in detector.head.reach
@@ -75,7 +77,10 @@ def print_summary(model: "Model") -> None:
         if view.size is None
         else f"{view.size} lines at {view.frame_rate:g} frames a second"
     )
-    say(f"View: {seen}{crop}")
+    overhead = ", from overhead" * model.embedder.analysis.overhead
+    say(f"View: {seen}{crop}{overhead}")
+    if model.embedder.analysis.followed:
+        say(f"Follows in each region, unless told otherwise: {', '.join(model.followed_names or ['1'])}")
     names = ", ".join(channel.name for channel in extractor.channels)
     say(f"Features: {extractor.name} of {extractor.reach} frames" + (names and f", with {names}"))
     if network := _network(model):
@@ -93,6 +98,7 @@ def print_summary(model: "Model") -> None:
         timing = model.timings.get(action.name)
         kinds = {
             "no events": action.background,
+            "of a group": action.of_group,
             "instant": timing and timing.instant,
             "repeats": timing and timing.cycle is not None,
             "still": action.still,

@@ -87,6 +87,26 @@ Method = Annotated[
     str | None, _option("NAME", "motion, fusion, hybrid, spectral, spectral-paper or inception.  [default: motion]")
 ]
 
+# Subjects
+Region = Annotated[
+    list[str] | None,
+    _option(
+        "NAME=X,Y,W,H",
+        "A part of the picture that is a subject of its own. May end in ,turn=90 or ,flip. May be repeated.",
+        "--region",
+    ),
+]
+Regions = Annotated[Path | None, _option("FILE", "A table of regions, for all videos or by video.", "--regions")]
+Follow = Annotated[
+    str | None,
+    _option("[N]", "Follow the N moving subjects of each region; or give their names, as NAME,NAME.", "--follow"),
+]
+Tracks = Annotated[
+    list[Path] | None,
+    _option("FILE", "Tracks as MOT text, or of DeepLabCut or SLEAP; or a folder of them. May be repeated.", "--tracks"),
+]
+Overhead = Annotated[bool, _option(None, "The camera looks down: learn each action at any heading.", "--overhead")]
+
 # Running
 CacheFolder = Annotated[
     Path | None, _option("DIR", "Keep the cache here.  [default: the user's cache folder]", "--cache")
@@ -96,7 +116,9 @@ Scheduler = Annotated[str | None, _option("ADDRESS", "Work on this Dask schedule
 
 # Features
 Size = Annotated[int | None, _option("PIXELS", "The shorter side of the analysed picture.")]
-Crop = Annotated[str | None, _option("X,Y,W,H", "Look only at this box: in pixels, or in shares of the picture.")]
+Crop = Annotated[
+    str | None, _option("X,Y,W,H", "Look only at this box, in every video: in pixels, or in shares of the picture.")
+]
 CompensateCamera = Annotated[
     bool | None,
     _option(None, "Take the camera's own motion out.  [default: on]", "--camera-compensation/--no-camera-compensation"),

@@ -48,6 +48,21 @@ def label_layout(
     return {"format": label_format, "columns": by_role, "unit": unit, "encoding": encoding, "modifiers": modifiers}
 
 
+def subjects(
+    region: list[str] | None, regions: Path | None, follow: str | None, tracks: list[Path] | None
+) -> dict[str, Any]:
+    """The keyword arguments `regions`, `follow` and `tracks`."""
+    from kinetrace.io.areas import parse_region
+
+    if follow is not None and not follow.strip("0"):
+        raise BadParameter("give 1 or more", param_hint="--follow")
+    return {
+        "regions": [*map(parse_region, region or ()), *filter(None, [regions])],
+        "follow": follow and (int(follow) if follow.removeprefix("-").isdecimal() else follow.split(",")),
+        "tracks": tracks,
+    }
+
+
 def cache_choice(folder: Path | None, no_cache: bool) -> Path | bool:
     return not no_cache and (folder or True)
 
@@ -68,6 +83,7 @@ def feature_settings(
     size: int | None,
     crop: str | None,
     compensate_camera: bool | None,
+    overhead: bool,
     features: str | None,
     descriptors: str | None,
     voting: str | None,
@@ -82,6 +98,7 @@ def feature_settings(
         "size": size,
         "crop": None if crop is None else _crop(crop),
         "compensate_camera": compensate_camera,
+        "overhead": overhead or None,
         "features": features,
         "descriptors": descriptors,
         "voting": cast("Voting | None", voting),

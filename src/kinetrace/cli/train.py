@@ -33,6 +33,10 @@ def train(
     method: options.Method = None,
     groups: options.Groups = None,
     groups_from: options.GroupsFrom = options.GroupSource.NAME,
+    region: options.Region = None,
+    regions: options.Regions = None,
+    follow: options.Follow = None,
+    tracks: options.Tracks = None,
     frame_rate: options.FrameRate = None,
     jobs: options.Jobs = None,
     cache: options.CacheFolder = None,
@@ -41,6 +45,7 @@ def train(
     size: options.Size = None,
     crop: options.Crop = None,
     compensate_camera: options.CompensateCamera = None,
+    overhead: options.Overhead = False,
     features: options.Features = None,
     descriptors: options.Descriptors = None,
     voting: options.Voting = None,
@@ -78,7 +83,7 @@ def train(
         )
         if output.suffix.lower() in VIDEO_ENDINGS:
             raise UsageError(f"{output}: this is a video's name. Give the model one such as model.kt.")
-        check_outputs([output], files.inputs if files else [])
+        check_outputs([output], [*(files.inputs if files else []), *filter(None, [regions]), *(tracks or [])])
         model = api.train(
             data,
             labels=files,
@@ -94,10 +99,12 @@ def train(
             cache=parsing.cache_choice(cache, no_cache),
             scheduler=scheduler,
             progress=reporter.progress,
+            **parsing.subjects(region, regions, follow, tracks),
             **parsing.feature_settings(
                 size,
                 crop,
                 compensate_camera,
+                overhead,
                 features,
                 descriptors,
                 voting,

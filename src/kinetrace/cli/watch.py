@@ -1,4 +1,5 @@
 import json
+import os
 import signal
 from typing import Annotated
 
@@ -13,6 +14,10 @@ def watch(
     context: Context,
     model: options.ModelPath,
     source: Annotated[str, Argument(metavar="SOURCE", help="A camera's number, an RTSP or HTTP address, or a file.")],
+    region: options.Region = None,
+    regions: options.Regions = None,
+    follow: options.Follow = None,
+    tracks: options.Tracks = None,
     min_event: options.MinEvent = None,
     min_gap: options.MinGap = None,
     threshold: options.Thresholds = None,
@@ -30,14 +35,21 @@ def watch(
             LiveSource(source),
             Model.load(model)
             .on(device)
-            .watcher(min_event=min_event, min_gap=min_gap, threshold=parsing.thresholds(threshold)),
+            .watcher(
+                **parsing.subjects(region, regions, follow, tracks),
+                video=source if os.path.isfile(source) else None,
+                min_event=min_event,
+                min_gap=min_gap,
+                threshold=parsing.thresholds(threshold),
+            ),
         )
         # The loop looks at the flag between pictures, so that no start is ever left without its end.
         handlers = {number: signal.signal(number, lambda *_: live.stop()) for number in (signal.SIGINT, signal.SIGTERM)}
         try:
             reporter.note(f"Watching {live.name}. Stop with Ctrl-C.")
             for event in watcher.follow(live):
-                line = f"{event.time:10.2f} s  {event.event:<5}  {plain(event.label)}  {event.confidence:.0%}"
+                who = f"{plain(event.subject)}{' (in doubt)' * event.doubtful}: " if event.subject else ""
+                line = f"{event.time:10.2f} s  {event.event:<5}  {who}{plain(event.label)}  {event.confidence:.0%}"
                 print(json.dumps(vars(event)) if as_json else line, flush=True)
         finally:
             for number, handler in handlers.items():

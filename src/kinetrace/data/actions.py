@@ -8,6 +8,7 @@ class Action:
     """A class, and the clips or events and the seconds that it was learned from.
 
     A `still` one can be under way while nothing moves. A `background` one is an answer for clips, and raises no events.
+    One that is `of_group` is done by several subjects together, and by no single one.
     """
 
     name: str
@@ -15,6 +16,7 @@ class Action:
     seconds: float
     still: bool
     background: bool = False
+    of_group: bool = False
 
 
 @dataclass(frozen=True)

@@ -16,17 +16,18 @@ EPSILON = 1e-6
 
 
 def merged(events: Iterable[Event]) -> list[Event]:
-    """In order of time. Where an action overlaps itself that is one event, but events that only touch stay apart."""
+    """In order of time. Where a subject's action overlaps itself that is one event; those that only touch stay apart."""
     kept: list[Event] = []
-    for event in sorted(dict.fromkeys(events), key=lambda event: (event.label, event.start, -event.end)):
-        last = kept[-1] if kept and kept[-1].label == event.label else None
+    for event in sorted(
+        dict.fromkeys(events), key=lambda event: (event.label, event.subject or "", event.start, -event.end)
+    ):
+        last = kept[-1] if kept and (kept[-1].label, kept[-1].subject) == (event.label, event.subject) else None
         if last is None or (event.start >= last.end and event.start > last.start):
             kept.append(event)
         elif 0 < last.end - event.start <= min(TOUCHING_SECONDS, TOUCHING_SHARE * min(last.duration, event.duration)):
             kept[-1:] = [replace(last, end=event.start), event]
         else:
-            subject = last.subject if last.subject == event.subject else None
-            kept[-1] = replace(last, end=max(last.end, event.end), subject=subject)
+            kept[-1] = replace(last, end=max(last.end, event.end))
     return sorted(kept, key=lambda event: event.start)
 
 
@@ -35,12 +36,15 @@ def span_of(event: Event) -> Span:
     return Span(event.start, max(event.end, event.start + EPSILON))
 
 
-def corrected(earlier: Recording, review: Recording, ignored: list[Span]) -> Recording:
-    """`earlier`, with all that `review` watched or `ignored` replaced by what the review says there."""
+def corrected(earlier: Recording, review: Recording, ignored: list[Span], subject: str | None = None) -> Recording:
+    """`earlier`, with all that `review` watched or `ignored` replaced by what the review says there.
+
+    The review of one `subject` leaves the events of the others alone.
+    """
     covered = union([*review.watched, *ignored])
     events, slivers = list(review.events), list[Span]()
     for event in earlier.events:
-        if not intersection([span_of(event)], covered):
+        if not intersection([span_of(event)], covered) or (subject and event.subject not in (None, subject)):
             events.append(event)
             continue
         for rest in without([Span(event.start, event.end)], covered):

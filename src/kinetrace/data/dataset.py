@@ -10,7 +10,7 @@ from kinetrace.data.events import Event
 from kinetrace.errors import UsageError
 from kinetrace.runtime.names import natural_key
 from kinetrace.runtime.spans import ALWAYS, Span, union
-from kinetrace.video.sources import Stored
+from kinetrace.video.sources import Stored, subject_of
 
 BACKGROUND = "background"
 
@@ -20,6 +20,7 @@ class Recording:
     """A video with its events. Only the `watched` spans are known: where they have no event, nothing happens.
 
     Videos of one `group`, a person or a source video, are never split between training and test.
+    Each subject of a video is a recording of its own.
     """
 
     video: Stored
@@ -36,6 +37,11 @@ class Recording:
     @property
     def is_clip(self) -> bool:
         return self.duration == math.inf
+
+    @property
+    def of_group(self) -> bool:
+        """Whether its labels are about several subjects together."""
+        return (subject := subject_of(self.video)) is not None and subject.is_group
 
     @property
     def path(self) -> Path:

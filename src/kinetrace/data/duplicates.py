@@ -12,7 +12,7 @@ from kinetrace.runtime.cache import Cache, code_stamp, key_of
 from kinetrace.runtime.spans import Span
 from kinetrace.runtime.workers import Workers
 from kinetrace.video.reader import read_frames
-from kinetrace.video.sources import Stored, identity
+from kinetrace.video.sources import Stored, identity, whole_of
 from kinetrace.video.view import SMALLEST_SIZE, View
 
 FRAMES, RATE, SIDE, POOL = 11, 5.0, 24, 3
@@ -69,10 +69,10 @@ def _alike(glimpses: list[_Glimpse]) -> Iterator[tuple[int, int]]:
 
 
 def duplicates_among(videos: Sequence[Stored], workers: Workers) -> list[list[Stored]]:
-    """The sets of two or more that show the same, each in the order given."""
+    """The sets of two or more that show the same, each in the order given. Subjects stand for their whole videos."""
     from scipy.cluster.hierarchy import DisjointSet
 
-    videos = list(dict.fromkeys(videos))
+    videos = list(dict.fromkeys(map(whole_of, videos)))
     glimpses = list(workers.map_distributed(partial(_glimpse, workers.cache), videos, "Looking for duplicates"))
     distinct = sorted({each.content: each for each in glimpses if each}.values(), key=lambda each: each.duration)
     same = DisjointSet(each.content for each in distinct)

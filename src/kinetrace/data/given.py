@@ -1,7 +1,7 @@
 """What a Python caller passes as a video or as many: a path, a folder, an array of frames, or a list of those."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, cast
 
@@ -59,6 +59,13 @@ def one_source(video: Videos, frame_rate: float | None, remedy: str = "") -> Sou
         raise UsageError(f"{what}, where one is needed. {remedy}")
     _refuse_empty_folder(video)
     return as_source(cast(Video, video), frame_rate)
+
+
+def one_or_several(videos: Videos, frame_rate: float | None) -> tuple[list[Source], bool]:
+    """With whether several were given, so that one which fails need not stop the rest."""
+    videos = list(videos) if isinstance(videos, Iterator) else videos
+    several = is_several(videos)
+    return sources_of(videos, frame_rate) if several else [one_source(videos, frame_rate)], several
 
 
 def sources_of(videos: Videos, frame_rate: float | None) -> list[Source]:

@@ -10,6 +10,7 @@ import numpy as np
 from kinetrace.data.sequences import Steps
 from kinetrace.errors import check_choice
 from kinetrace.runtime.arrays import Doubles, Mask, sigmoid
+from kinetrace.video.subjects import Subject
 
 PHASES = 3  # the beginning, the middle and the end of an event
 
@@ -63,6 +64,18 @@ class Scores:
     steps: Steps
     members: Mask
     beliefs: Beliefs
+    who: Subject | None = None
+
+    @property
+    def subject(self) -> str | None:
+        """Whose actions these are; None for the whole picture."""
+        return None if self.who is None else self.who.name
+
+    @property
+    def doubtful(self) -> Mask:
+        """For each step, whether the subject may be taken for another."""
+        edges = np.ravel([] if self.who is None else self.who.doubtful)
+        return np.asarray(np.searchsorted(edges, self.times, "right") % 2 == 1)
 
     def __repr__(self) -> str:
         return f"<kinetrace scores: {len(self.steps)} steps of {', '.join(self.classes)}>"

@@ -9,6 +9,7 @@ import numpy as np
 
 from kinetrace.runtime.arrays import Doubles, Integers, Mask, Vectors
 from kinetrace.runtime.files import Spooled
+from kinetrace.runtime.spans import Span, union
 
 PIECE_STEPS = 2048
 
@@ -50,6 +51,18 @@ class Steps:
         """The largest of `motion_rows` between two times."""
         first, stop = np.searchsorted(self.index, [start / step_seconds - 0.5, end / step_seconds - 0.5])
         return int(self.motion_rows[first:stop].max(initial=0))
+
+    def spans(self, step_seconds: float, frame_seconds: float) -> list[Span]:
+        """The time of the stretches that are long enough to judge."""
+        runs = [self[rows] for rows in self.runs()]
+        return union(
+            (
+                round(float((run.index[0] + 1) * step_seconds - run.seconds[0]), 3),
+                round(run.last_time(step_seconds) + frame_seconds, 3),
+            )
+            for run in runs
+            if run.valid.any()
+        )
 
     def last_time(self, step_seconds: float) -> float:
         """The time of the last frame that was seen."""

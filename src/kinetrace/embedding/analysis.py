@@ -2,18 +2,16 @@
 
 import math
 from bisect import bisect_right
-from collections import deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from itertools import chain, islice
-from typing import TypeVar
+from itertools import chain
 
 import av
 import numpy as np
 
-from kinetrace.errors import VideoError, attempted, unless_failed
+from kinetrace.errors import VideoError
 from kinetrace.features.extractors import AnyExtractor
 from kinetrace.features.networks import Backbone, Inception
 from kinetrace.features.noise import MEMORY_TICKS
@@ -26,7 +24,10 @@ from kinetrace.features.steps import (
     next_chunk_start,
     ticks_per_step,
 )
-from kinetrace.problems import Damage, ReportDamage, ReportProblem, damage_problems, ignore_damage, log_problem
+from kinetrace.features.trajectories import Trajectories
+from kinetrace.features.travel import clip_travel, travel_row
+from kinetrace.problems import ReportDamage, ignore_damage
+from kinetrace.runtime.arrays import Floats
 from kinetrace.runtime.cache import Cache, Storage, code_stamp, key_of
 from kinetrace.runtime.spans import ALWAYS, Span, intersection, union
 from kinetrace.runtime.workers import Workers
@@ -34,12 +35,10 @@ from kinetrace.video.damage import Pace
 from kinetrace.video.dividing import even_cuts
 from kinetrace.video.files import VideoFile
 from kinetrace.video.framing import Snapshots
-from kinetrace.video.reader import read_frames
-from kinetrace.video.sources import Source, identity
+from kinetrace.video.reader import Reader, read_frames
+from kinetrace.video.sources import Source, identity, subject_of, whole_of
+from kinetrace.video.subjects import Subject
 from kinetrace.video.view import View
-
-Result = TypeVar("Result")
-Collected = TypeVar("Collected")
 
 PART_SECONDS = 40.0
 SMALL_FILE_BYTES = 400_000
@@ -49,11 +48,15 @@ MARGIN, MAX_MARGIN = 1, 3
 
 @dataclass(frozen=True)
 class Part:
-    """Some steps of a video: `ranges` are in step numbers, ends excluded. `content` identifies the video."""
+    """Some steps of a video: `ranges` are in step numbers, ends excluded. `content` identifies the video.
+
+    Its frames are got with `read`.
+    """
 
     source: Source
     ranges: tuple[Span, ...] = (ALWAYS,)
     content: str | None = None
+    read: Reader = field(default=read_frames, compare=False, repr=False)
 
     def __contains__(self, index: int) -> bool:
         at = bisect_right(self.ranges, (index, math.inf)) - 1
@@ -72,21 +75,38 @@ class Part:
 
 @dataclass(frozen=True)
 class Analysis:
-    """Everything that decides which descriptors a video has, and the `device` on which any network runs."""
+    """Everything that decides which descriptors a video has, and the `device` on which any network runs.
+
+    If subjects are `followed`, each step also has a row about its subject's travel.
+    """
 
     view: View
     extractor: AnyExtractor
     network: Backbone | Inception | None = None
     device: str = field(default="auto", compare=False)
+    followed: bool = False
 
     @cached_property
     def key(self) -> str:
         versions = (code_stamp("video", "features"), av.ffmpeg_version_info)
-        return key_of(versions, self.view, self.extractor.name, self.extractor, self.network)
+        return key_of(versions, self.view, self.extractor.name, self.extractor, self.network, self.followed)
 
     @property
     def snapshots(self) -> Snapshots | None:
         return None if self.network is None else self.network.snapshots
+
+    @property
+    def overhead(self) -> bool:
+        return isinstance(self.extractor, Trajectories) and self.extractor.overhead
+
+    def with_travel(self, step: Step, subject: Subject | None) -> Step:
+        if self.followed:
+            step.descriptors["travel"] = travel_row(subject, (step.index + 0.5) * self.step_seconds, self.overhead)
+        return step
+
+    def clip_travel(self, source: Source) -> Floats:
+        """What follows the encoder's vector of a whole clip."""
+        return clip_travel(subject_of(source), self.overhead) if self.followed else np.empty(0, np.float32)
 
     @property
     def step_seconds(self) -> float:
@@ -111,15 +131,17 @@ class Analysis:
 
         The cuts depend on the video alone, so results are the same for any labels and any number of workers.
         """
-        whole = Part(wanted.source, content=identity(wanted.source) if identified or cache.place else None)
+        whole = replace(
+            wanted, ranges=(ALWAYS,), content=identity(wanted.source) if identified or cache.place else None
+        )
         if self.view.size is None:
             return [whole]  # Ticks are counted frames, and the pyramid's tracks depend on all that came before.
         find, key = (
             partial(whole.source.entry_points, partial(even_cuts, PART_SECONDS)),
-            whole.key(code_stamp("video"), PART_SECONDS),
+            whole.content and key_of(identity(whole_of(whole.source)), code_stamp("video"), PART_SECONDS),
         )
         try:
-            entries = cache.memo(key, list[float], find) if _may_be_long(whole.source) else []
+            entries = cache.memo(key, list[float], find) if _may_be_long(whole_of(whole.source)) else []
         except VideoError:
             return [whole]  # Reading it will report the error in its turn.
         cuts = [math.ceil((entry + self._run_up_seconds) / self.step_seconds) + MAX_MARGIN + 1 for entry in entries]
@@ -134,7 +156,10 @@ class Analysis:
 
     def steps(self, part: Part, start: int = 0, report: ReportDamage = ignore_damage) -> Iterator[Step]:
         """Exactly the steps that one pass over the whole video gives there, from `start` on."""
-        steps = self._plain_steps(part, part.within(start), report)
+        subject = subject_of(part.source)
+        steps: Iterator[Step] = (
+            self.with_travel(each, subject) for each in self._plain_steps(part, part.within(start), report)
+        )
         if self.network is None:
             return steps
         return chain.from_iterable(Describer(self.network, self.device)(some) for some in in_chunks(steps))
@@ -145,7 +170,7 @@ class Analysis:
             return
         spans = union(((max(0, start * step - run_up), end * step + run_up) for start, end in ranges), run_up)
         stream, pace = StepStream(self.extractor, self.view.frame_rate, self.snapshots), Pace(self.view.frame_rate)
-        with closing(read_frames(part.source, self.view, spans, self.snapshots, report)) as frames:
+        with closing(part.read(part.source, self.view, spans, self.snapshots, report)) as frames:
             for frame in frames:
                 pace.shown(frame.time)
                 for done in stream.push(frame):
@@ -178,52 +203,3 @@ def _may_be_long(source: Source) -> bool:
     with suppress(OSError):  # Opening it will name the cause.
         return not isinstance(source, VideoFile) or source.path.stat().st_size >= SMALL_FILE_BYTES
     return True
-
-
-def map_parts(
-    digest: Callable[[Part, ReportDamage], Result],
-    plans: Sequence[Sequence[Part]],
-    workers: Workers,
-    stage: str,
-    collect: Callable[[Iterator[Result]], Collected],
-    homes: Mapping[Part, str | None] | None = None,
-    report: ReportProblem = log_problem,
-    refuse_slow: bool = False,
-) -> Iterator[Collected | VideoError]:
-    """For each video in turn, what `collect` makes of the `digest` of each of its parts, or why it cannot be read.
-
-    `digest` runs on any worker, by preference the one in `homes`. `collect` runs here, where damage is reported too.
-    With `refuse_slow`, a video fails if most of its parts have too few frames a second.
-    """
-    parts = [part for plan in plans for part in plan]
-    places = [homes.get(part) for part in parts] if homes else ()
-    task = partial(attempted, partial(_with_damage, digest))
-
-    def unpacked(own: Iterator[tuple[Result, list[Damage]] | VideoError], damage: list[Damage]) -> Iterator[Result]:
-        for result, found in map(unless_failed, own):
-            damage += found
-            yield result
-
-    with closing(workers.map_distributed(task, parts, stage, places)) as results:
-        for plan in plans:
-            own, damage = islice(results, len(plan)), list[Damage]()
-            collected = attempted(collect, unpacked(own, damage))
-            deque(own, maxlen=0)  # What follows a failed part is dropped.
-            slow = [each for each in damage if each.kind == "slow"]
-            if refuse_slow and 2 * len(slow) > len(plan):
-                collected, damage = _too_slow(plan[0].source.name, slow[0].frame_rate), []
-            for problem in damage_problems(plan[0].source.name, damage):
-                report(problem)
-            yield collected
-
-
-def _too_slow(video: str, frame_rate: float) -> VideoError:
-    return VideoError(
-        f"{video}: it could not be analysed, as its frame rate of {frame_rate:.3g} is too low for this model. "
-        "Record more frames a second, or train a model on videos of this rate; the least is 5."
-    )
-
-
-def _with_damage(digest: Callable[[Part, ReportDamage], Result], part: Part) -> tuple[Result, list[Damage]]:
-    damage: list[Damage] = []
-    return digest(part, damage.append), damage

@@ -4,14 +4,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import groupby
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from kinetrace.data.evidence import Evidence
-from kinetrace.embedding.analysis import Part, map_parts
+from kinetrace.embedding.analysis import Part
 from kinetrace.embedding.descriptor_store import own_chunks
 from kinetrace.embedding.embedder import Embedder
+from kinetrace.embedding.mapping import map_parts
 from kinetrace.encoding.encoder import Encoder, encoded
 from kinetrace.errors import VideoError
 from kinetrace.features.steps import Chunk
@@ -41,6 +43,11 @@ def window_vectors(encoder: Encoder, chunk: Chunk, window_steps: int) -> list[Fl
     return [encoded(encoder, [chunk.rows(run[0], run[-1] + 1)]) for run in runs if chunk.valid[run].any()]
 
 
+def with_travel(vectors: NDArray[Any], travel: Floats) -> NDArray[Any]:
+    """Each of a clip's vectors, followed by what `Analysis.clip_travel` gives."""
+    return np.hstack([vectors, np.tile(travel.astype(vectors.dtype), (len(vectors), 1))]) if len(travel) else vectors
+
+
 def encode_clip(encoder: Encoder, windowing: Windowing | None, chunks: Iterator[Chunk]) -> ClipVectors:
     """If there are too many windows, those of the clip's middle are kept. A clip with none counts as one."""
     evidence, statistics, windows = Evidence(), None, list[NDArray[np.float16]]()
@@ -63,7 +70,8 @@ def _digest(
     def produce(_: int, report: ReportDamage) -> Iterator[tuple[ClipVectors, int]]:
         parts = embedder.analysis.parts(whole, cache, identified=True)
         chunks = (chunk for part in parts for chunk in own_chunks(embedder.analysis, cache, part, report))
-        yield encode_clip(embedder.encoder, windowing, chunks), 1
+        clip = encode_clip(embedder.encoder, windowing, chunks)
+        yield ClipVectors(clip.evidence, with_travel(clip.vectors, embedder.analysis.clip_travel(whole.source))), 1
 
     [found] = cache.series(whole.key(embedder.encoder_key, windowing), ClipVectors, produce, report)
     return found

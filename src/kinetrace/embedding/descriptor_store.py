@@ -12,7 +12,8 @@ from typing import TypeVar
 import numpy as np
 
 from kinetrace.data.evidence import Evidence
-from kinetrace.embedding.analysis import MARGIN, Analysis, Part, map_parts
+from kinetrace.embedding.analysis import MARGIN, Analysis, Part
+from kinetrace.embedding.mapping import map_parts
 from kinetrace.errors import paired
 from kinetrace.features.steps import Chunk
 from kinetrace.problems import ReportDamage, ReportProblem, ignore_damage
@@ -133,7 +134,7 @@ class DescriptorStore:
                 {
                     kind: rows[own.permutation(len(rows))[:each]]
                     for kind, rows in chunk.descriptors.items()
-                    if kind != "layout"
+                    if kind not in ("layout", "travel")
                 }
                 for number, chunk in enumerate(chunks, first)
                 if number in chosen

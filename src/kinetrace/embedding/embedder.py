@@ -17,7 +17,7 @@ from kinetrace.encoding.encoder import Encoder
 from kinetrace.encoding.fisher import FisherEncoder
 from kinetrace.encoding.pca import PCA
 from kinetrace.encoding.spectral import LaplacianEncoder, OffsetEncoder
-from kinetrace.features import layout
+from kinetrace.features import layout, travel
 from kinetrace.features.steps import Step, chunk_of
 from kinetrace.heads.machines import KernelSVM, LinearSVM
 from kinetrace.runtime.arrays import Floats, Vectors
@@ -25,14 +25,16 @@ from kinetrace.runtime.cache import code_stamp, key_of
 from kinetrace.runtime.files import Spooled
 
 AnyEncoder = FisherEncoder | BagEncoder | OffsetEncoder | LaplacianEncoder | MeanEncoder | FusedEncoder
-StreamSource = Literal["vector", "layout"]
+StreamSource = Literal["vector", "layout", "travel"]
+# The sources that a step has as one row of float16 values, with their widths.
+ROW_WIDTHS: dict[StreamSource, int] = {"layout": layout.WIDTH, "travel": travel.WIDTH}
 # Some steps, and their rows of a sequence's values.
 Embedded = tuple[Steps, Vectors]
 
 
 @dataclass(frozen=True)
 class Stream:
-    """Some columns of a sequence: a `projection` of the columns `start:stop` of the vector or the layout."""
+    """Some columns of a sequence: a `projection` of the columns `start:stop` of one of a step's sources."""
 
     name: str
     source: StreamSource
@@ -42,16 +44,15 @@ class Stream:
 
 
 def window_inputs(windows: Sequence[Window], encoder: Encoder) -> dict[StreamSource, Floats]:
-    """What streams are projected from, with a row for each window. A step with no layout has zeros."""
-    vectors, layouts = (
-        np.empty((len(windows), encoder.length), np.float32),
-        np.zeros((len(windows), layout.WIDTH), np.float32),
-    )
+    """What streams are projected from, with a row for each window. A step that lacks a source has zeros."""
+    inputs = {source: np.zeros((len(windows), width), np.float32) for source, width in ROW_WIDTHS.items()}
+    vectors = np.empty((len(windows), encoder.length), np.float32)
     for row, window in enumerate(windows):
         vectors[row] = encoder.vector(window.statistics)
-        if len(own := window.step.descriptors.get("layout", layout.NO_ROWS)):
-            layouts[row] = np.frombuffer(own, np.float16)
-    return {"vector": vectors, "layout": layouts}
+        for source, values in inputs.items():
+            if len(own := window.step.descriptors.get(source, layout.NO_ROWS)):
+                values[row] = np.frombuffer(own, np.float16)
+    return {"vector": vectors, **inputs}
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +70,7 @@ class Embedder:
     streams: list[Stream] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        widths = {"vector": self.encoder.length, "layout": layout.WIDTH}
+        widths = {"vector": self.encoder.length, **ROW_WIDTHS}
         fitting = (
             0 <= each.start < each.stop <= widths[each.source] and each.projection.shape[1] == each.stop - each.start
             for each in self.streams
@@ -86,6 +87,11 @@ class Embedder:
     def key(self) -> str:
         """Changes with anything that the sequences depend on."""
         return key_of(self.encoder_key, code_stamp("heads"), self.margin, self.max_rows, self.streams)
+
+    @property
+    def clip_length(self) -> int:
+        """Of the vector of a whole clip."""
+        return self.encoder.length + travel.WIDTH * self.analysis.followed
 
     @property
     def columns(self) -> dict[str, slice]:

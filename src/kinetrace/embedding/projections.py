@@ -8,10 +8,10 @@ import numpy as np
 from kinetrace.data.evidence import MIN_MOTION_ROWS
 from kinetrace.embedding.analysis import Part
 from kinetrace.embedding.descriptor_store import DescriptorStore
-from kinetrace.embedding.embedder import Embedder, StreamSource, window_inputs
+from kinetrace.embedding.embedder import ROW_WIDTHS, Embedder, StreamSource, window_inputs
 from kinetrace.embedding.windows import Window
 from kinetrace.encoding.pca import PCA
-from kinetrace.features import layout
+from kinetrace.features import layout, travel
 from kinetrace.features.steps import Chunk
 from kinetrace.runtime.arrays import Floats
 from kinetrace.runtime.workers import Workers
@@ -26,6 +26,7 @@ LAYOUT_STREAMS = {
     "flow": (layout.FLOW, 32, 0.5),
     "boundaries": (layout.BOUNDARIES, 64, 1.0),
 }
+TRAVEL_STREAMS = {"travel": (travel.TRAVEL, 16, 0.3), "place": (travel.PLACE, 16, 0.3)}
 
 # The fields of a `Stream`, in a form that the cache can hold.
 FittedStream = tuple[str, StreamSource, int, int, PCA]
@@ -66,7 +67,7 @@ def fit_streams(
     ]
     inputs: dict[StreamSource, Floats] = {
         "vector": np.empty((chosen.sum(), encoder.length), np.float32),
-        "layout": np.empty((chosen.sum(), layout.WIDTH), np.float32),
+        **{source: np.empty((chosen.sum(), width), np.float32) for source, width in ROW_WIDTHS.items()},
     }
     row = 0
     for found in store.per_part(partial(_sampled_inputs, embedder), tasks, "Sampling steps", margin=True):
@@ -79,6 +80,8 @@ def fit_streams(
     ]
     if inputs["layout"].any():
         wanted += [(name, "layout", *settings) for name, settings in LAYOUT_STREAMS.items()]
+    if embedder.analysis.followed:
+        wanted += [(name, "travel", *settings) for name, settings in TRAVEL_STREAMS.items()]
 
     def fit(stream: tuple[str, StreamSource, slice, int, float]) -> FittedStream:
         name, source, columns, n_components, weight = stream

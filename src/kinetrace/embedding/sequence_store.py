@@ -7,8 +7,9 @@ from functools import partial
 import numpy as np
 
 from kinetrace.data.sequences import FeatureSequence, Steps
-from kinetrace.embedding.analysis import MARGIN, Part, map_parts
+from kinetrace.embedding.analysis import MARGIN, Part
 from kinetrace.embedding.embedder import Embedded, Embedder
+from kinetrace.embedding.mapping import map_parts
 from kinetrace.errors import VideoError
 from kinetrace.features.steps import STEPS_PER_CHUNK, next_chunk_start
 from kinetrace.problems import ReportDamage, ReportProblem, log_problem

@@ -9,8 +9,9 @@ from functools import partial
 from kinetrace.data.dataset import Dataset, Recording
 from kinetrace.data.duplicates import duplicates_among
 from kinetrace.data.evidence import NO_MOTION, Evidence
-from kinetrace.embedding.analysis import Analysis, Part, map_parts
+from kinetrace.embedding.analysis import Analysis, Part
 from kinetrace.embedding.descriptor_store import own_chunks
+from kinetrace.embedding.mapping import map_parts
 from kinetrace.errors import DataError, VideoError
 from kinetrace.options import Options
 from kinetrace.problems import Problem, ReportDamage
@@ -18,6 +19,7 @@ from kinetrace.runtime.cache import Cache, Storage
 from kinetrace.runtime.names import counted
 from kinetrace.runtime.workers import Workers
 from kinetrace.training.view_choice import ViewChooser
+from kinetrace.video.sources import title_of, whole_of
 
 FEW_EXAMPLES = 3
 SIMILARITY = 0.85
@@ -58,17 +60,19 @@ def check_dataset(
         digest, plans, workers, "Checking", lambda parts: sum(parts, Evidence()), report=problems.append
     )
     for example, evidence in zip(examples, results, strict=True):
-        name = example.video.name
+        name, title = example.video.name, title_of(example.video)
         if isinstance(evidence, VideoError):
             problems.append(Problem("unreadable", True, [name], str(evidence)))
         elif reason := evidence.shortness(analysis.reach_seconds):
-            problems.append(Problem("short", False, [name], f"{name}: {reason}."))
+            problems.append(Problem("short", False, [name], f"{title}: {reason}."))
         else:
-            problems += [Problem("still", False, [name], f"{name}: {NO_MOTION}.")] * evidence.still
+            problems += [Problem("still", False, [name], f"{title}: {NO_MOTION}.")] * evidence.still
             usable.append(example.ending_at(evidence.seconds))
     classes = _amounts(dataset.classes, usable)
     problems += [*_copies(examples, workers), *_similar(list(classes)), *_scarce(classes)]
-    return Checkup(len(examples), classes, sorted(problems, key=lambda each: not each.serious)), analysis
+    return Checkup(
+        len({whole_of(each.video) for each in examples}), classes, sorted(problems, key=lambda each: not each.serious)
+    ), analysis
 
 
 def _evidence(analysis: Analysis, cache: Cache, storage: Storage, part: Part, report: ReportDamage) -> Evidence:
@@ -87,7 +91,7 @@ def _amounts(names: list[str], usable: list[Recording]) -> dict[str, Amount]:
 
 
 def _copies(examples: Sequence[Recording], workers: Workers) -> Iterator[Problem]:
-    labels = {example.video: example.label for example in examples if example.is_clip}
+    labels = {whole_of(example.video): example.label for example in examples if example.is_clip}
     for copies in duplicates_among([example.video for example in examples], workers):
         names, own = [video.name for video in copies], sorted({labels[video] for video in copies if video in labels})
         if len(own) > 1:

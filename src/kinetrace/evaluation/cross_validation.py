@@ -20,7 +20,7 @@ from kinetrace.runtime.names import counted
 from kinetrace.runtime.workers import Workers
 from kinetrace.timeline.segmenter import Threshold, thresholds_by_action
 from kinetrace.training.trainer import Trainer
-from kinetrace.video.sources import Stored
+from kinetrace.video.sources import Stored, subject_of, whole_of
 
 log = logging.getLogger("kinetrace")
 
@@ -53,7 +53,9 @@ def cross_validate(
                 _detected(
                     model,
                     recording.without(dataset.background),
-                    model.required_detector.scores(recording.video.name, sequence),
+                    model.detector_for(who := subject_of(recording.video)).scores(
+                        recording.video.name, sequence, who=who
+                    ),
                 )
                 for recording, sequence in trainer.sequences(model.embedder, each.testing)
             ]
@@ -125,9 +127,9 @@ def _reported(rounds: list[Round], workers: Workers) -> Iterator[Round]:
 
 def _apart(sides: Round, duplicates: Duplicates) -> list[Recording]:
     """The training videos without the copies of any that is tested."""
-    tested = {each.video for each in sides.testing}
+    tested = {whole_of(each.video) for each in sides.testing}
     leaking = {video for copies in duplicates if not tested.isdisjoint(copies) for video in copies}
-    if not (kept := [each for each in sides.training if each.video not in leaking]):
+    if not (kept := [each for each in sides.training if whole_of(each.video) not in leaking]):
         raise DataError(
             f"{sides.training[0].path} and all the other training videos are copies of tested ones. Add others."
         )
@@ -154,8 +156,9 @@ def _check_classes(model: Model, recordings: list[Recording]) -> None:
 
 
 def _saved_protocol(model: Model, tested: list[Recording], workers: Workers) -> str:
-    protocol, learned = f"a saved model on {counted(len(tested), 'video')}", set(model.fingerprints)
-    marks = workers.map_distributed(lambda video: video.fingerprint(), [each.video for each in tested])
+    videos = list(dict.fromkeys(whole_of(each.video) for each in tested))
+    protocol, learned = f"a saved model on {counted(len(videos), 'video')}", set(model.fingerprints)
+    marks = workers.map_distributed(lambda video: video.fingerprint(), videos)
     if seen := sum(mark in learned for mark in marks):
         log.warning("The model was trained on %s of these, so the score is too high.", counted(seen, "video"))
         protocol += f", {seen} of which it was trained on"

@@ -27,11 +27,18 @@ class Outcome:
     group: str | None
     probabilities: dict[str, float] = field(default_factory=dict)
     section: str = ""
+    subject: str | None = None
 
     @classmethod
     def of(cls, clip: Recording, prediction: Prediction) -> Self:
         return cls(
-            prediction.video, clip.label, prediction.label, prediction.confidence, clip.group, prediction.probabilities
+            prediction.video,
+            clip.label,
+            prediction.label,
+            prediction.confidence,
+            clip.group,
+            prediction.probabilities,
+            subject=prediction.subject,
         )
 
 

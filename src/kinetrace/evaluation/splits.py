@@ -11,7 +11,7 @@ from kinetrace.data.dataset import Dataset
 from kinetrace.errors import DataError, UsageError
 from kinetrace.heads.folds import folds_by_class, folds_by_group, learnable_when_held_out
 from kinetrace.runtime.arrays import Integers
-from kinetrace.video.sources import Stored
+from kinetrace.video.sources import Stored, whole_of
 
 log = logging.getLogger("kinetrace")
 
@@ -37,7 +37,9 @@ def split(dataset: Dataset, folds: Folds, seed: int, duplicates: Sequence[list[S
     unit = dataset.group_unit or ("clip" if trimmed else "video")
     names, labels = np.unique([clip.label for clip in clips], return_inverse=True)
     original = {video: copies[0] for copies in duplicates for video in copies}
-    groups = [str(original.get(clip.video, clip.video).path) if clip.group is None else clip.group for clip in clips]
+    groups = [
+        str(original.get(whole_of(clip.video), clip.video).path) if clip.group is None else clip.group for clip in clips
+    ]
     count = len(set(groups))
     if count < 2:
         raise DataError(

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kinetrace.features import layout, scene, tracks
+from kinetrace.features import layout, scene, steering, tracks
 from kinetrace.features.histograms import (
     BINS,
     CELL,
@@ -33,13 +33,17 @@ FLOOR_VOTE = 0.01
 
 @dataclass(frozen=True)
 class Trajectories(TrackSettings):
-    """Tracks with shape, HOG, HOF, MBHx and MBHy, and scene patches and a layout from the same tables."""
+    """Tracks with shape, HOG, HOF, MBHx and MBHy, and scene patches and a layout from the same tables.
+
+    Seen from `overhead`, each descriptor is turned to a heading of its own, and there is no layout.
+    """
 
     name = "trajectories"
 
     scales: int = 6
     descriptors: tuple[str, ...] = (*TRACK_DESCRIPTORS, "scene")
     compensate_camera: bool = True
+    overhead: bool = False
 
     @property
     def all_channels(self) -> list[Channel]:
@@ -66,6 +70,7 @@ class _Tracker:
     """The live tracks of one unbroken run of frames, and the steps that they may still add to."""
 
     def __init__(self, settings: Trajectories, first: Frame, frame_rate: float) -> None:
+        self._settings = settings
         self._length, self._frame_rate, placement = settings.length, frame_rate, first.placement
         self._units = np.array(
             [*placement.origin, *placement.scale, settings.space_cells * CELL * placement.scale[1]], float
@@ -168,6 +173,9 @@ class _Tracker:
     def _closed(self, index: int) -> Step:
         step = self._open.pop(index)
         descriptors = {"motion": step.rows[: step.count], "scene": step.scene, "layout": step.layout}
+        if self._settings.overhead:
+            motion = steering.steered_tracks(descriptors["motion"], self._settings)
+            descriptors = {"motion": motion, "scene": steering.steered_scene(step.scene), "layout": layout.NO_ROWS}
         return Step(
             index, step.ticks / self._frame_rate, step.valid, descriptors, geometry_of(step.places[: step.count])
         )

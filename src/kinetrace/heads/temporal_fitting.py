@@ -44,7 +44,7 @@ SECOND_REACHES: list[list[Window]] = [
 PENALTIES, SECOND_PENALTY = (0.5, 4.0, 25.0), 40.0
 MAX_SECOND_INPUTS = 2000
 # Streams that are the same wherever in the picture an action happens. The others are used only if they pay.
-PLACE_FREE_STREAMS = ("motion", "network")
+PLACE_FREE_STREAMS = ("motion", "network", "travel")
 # The steps that the causal head may wait for.
 CAUSAL_STEPS = 1
 # Each further reach or set of streams must lower the held-out error by this share and this amount.
@@ -186,7 +186,7 @@ def _chosen(
     errors = list(workers.map(partial(_error, *_truth(batches, tested), data), outputs))
     favoured = [
         error
-        * (1 - LAYOUT_FAVOUR * (choice.terms[-1].stream not in PLACE_FREE_STREAMS))
+        * (1 - LAYOUT_FAVOUR * (any(term.stream not in PLACE_FREE_STREAMS for term in choice.terms)))
         * (1 - PENALTY_FAVOUR * PENALTIES.index(choice.penalty))
         for error, (_, choice) in zip(errors, choices, strict=True)
     ]

@@ -1,7 +1,7 @@
 """One label for a whole clip: from the clip head, or else from its scores over time."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -9,10 +9,11 @@ import numpy as np
 from kinetrace.data.actions import Action
 from kinetrace.data.evidence import NO_MOTION, Evidence
 from kinetrace.data.scores import Scores
-from kinetrace.embedding.analysis import Part, map_parts
-from kinetrace.embedding.clip_vectors import window_vectors
+from kinetrace.embedding.analysis import Part
+from kinetrace.embedding.clip_vectors import window_vectors, with_travel
 from kinetrace.embedding.descriptor_store import own_chunks
 from kinetrace.embedding.embedder import Embedder
+from kinetrace.embedding.mapping import map_parts
 from kinetrace.errors import VideoError
 from kinetrace.features.steps import Chunk
 from kinetrace.heads.clips import ClipHead
@@ -24,6 +25,8 @@ from kinetrace.runtime.cache import Cache, Storage, code_stamp, key_of
 from kinetrace.runtime.spans import ALWAYS
 from kinetrace.runtime.threads import one_blas_thread
 from kinetrace.runtime.workers import Workers
+from kinetrace.video.sources import Source
+from kinetrace.video.subjects import Subject
 
 # Where a pretrained network has earned this much of the weight, a clip's look is evidence even if nothing moves.
 TELLING_SHARE = 0.5
@@ -31,13 +34,21 @@ TELLING_SHARE = 0.5
 
 @dataclass(frozen=True)
 class Prediction:
-    """A clip's label. Where the clip gives no evidence, `label` is None and `reason` says why."""
+    """A clip's label. Where the clip gives no evidence, `label` is None and `reason` says why.
+
+    `subject` and `doubtful` are as for an `Event`.
+    """
 
     video: str
     label: str | None
     confidence: float
     probabilities: dict[str, float]
     reason: str | None = None
+    subject: str | None = None
+    doubtful: bool = False
+
+    def about(self, subject: Subject | None) -> "Prediction":
+        return self if subject is None else replace(self, subject=subject.name, doubtful=bool(subject.doubtful))
 
 
 def labelled(video: str, actions: Sequence[Action], probabilities: Doubles) -> Prediction:
@@ -56,7 +67,8 @@ def from_scores(scores: Scores, detector: Detector, actions: Sequence[Action], s
         return unlabelled(scores.video, actions, reason)
     background, valid = np.array([action.background for action in actions]), scores.steps.valid
     shares = np.zeros(len(actions))
-    shares[~background] = scores.probabilities[valid].sum(axis=0)
+    names = [action.name for action in actions]
+    shares[list(map(names.index, scores.classes))] = scores.probabilities[valid].sum(axis=0)
     if not detector.segmenter.segment(scores):
         if not (background.any() and valid.any()):
             reason = NO_MOTION if evidence.still else "none of the learned actions is found in the clip"
@@ -101,23 +113,26 @@ class ClipClassifier:
         digest = partial(light._digest, key, workers.cache, descriptors)
         results = map_parts(digest, plans, workers, "Recognising", self._joined, homes, report, refuse_slow=True)
         for plan, totals in zip(plans, results, strict=True):
-            yield totals if isinstance(totals, VideoError) else self._prediction(plan[0].source.name, totals)
+            yield totals if isinstance(totals, VideoError) else self._prediction(plan[0].source, totals)
 
     def _digest(self, key: str, cache: Cache, descriptors: Storage, part: Part, report: ReportDamage) -> _Totals:
         def produce(_: int, report: ReportDamage) -> Iterator[tuple[_Totals, int]]:
             totals = self._joined(
-                map(self._totals, own_chunks(self.embedder.analysis, cache, part, report, descriptors))
+                map(
+                    partial(self._totals, part.source),
+                    own_chunks(self.embedder.analysis, cache, part, report, descriptors),
+                )
             )
-            yield self._scored(totals) if part.ranges == (ALWAYS,) else totals, 1
+            yield self._scored(part.source, totals) if part.ranges == (ALWAYS,) else totals, 1
 
         [totals] = cache.series(part.key(key), _Totals, produce, report)
         return totals
 
-    def _totals(self, chunk: Chunk) -> _Totals:
+    def _totals(self, source: Source, chunk: Chunk) -> _Totals:
         if self.head.vote is None:
             return _Totals(chunk.evidence, self.embedder.encoder.statistics(chunk.descriptors))
         vectors = np.array(window_vectors(self.embedder.encoder, chunk, self.head.window_steps), np.float32)
-        return _Totals(chunk.evidence, scores=(self.head.svm.transform(vectors),))
+        return _Totals(chunk.evidence, scores=(self._svm_scores(source, vectors),))
 
     def _joined(self, pieces: Iterable[_Totals]) -> _Totals:
         evidence, statistics, scores = Evidence(), None, list[Floats]()
@@ -128,19 +143,25 @@ class ClipClassifier:
                 statistics = own if statistics is None else self.embedder.encoder.joined(statistics, own)
         return _Totals(evidence, statistics, tuple(scores))
 
-    def _scored(self, totals: _Totals) -> _Totals:
+    def _scored(self, source: Source, totals: _Totals) -> _Totals:
         """Those of a whole clip as scores alone, which are far less to store or to send."""
         if totals.statistics is None:
             return totals
         return _Totals(
-            totals.evidence, scores=(self.head.svm.transform(self.embedder.encoder.vector(totals.statistics)[None]),)
+            totals.evidence, scores=(self._svm_scores(source, self.embedder.encoder.vector(totals.statistics)[None]),)
         )
 
-    def _prediction(self, video: str, totals: _Totals) -> Prediction:
+    def _svm_scores(self, source: Source, vectors: Floats) -> Floats:
+        return self.head.svm.transform(
+            with_travel(vectors, self.embedder.analysis.clip_travel(source)) if len(vectors) else vectors
+        )
+
+    def _prediction(self, source: Source, totals: _Totals) -> Prediction:
+        video = source.name
         if reason := totals.evidence.shortness(self.embedder.analysis.reach_seconds):
             return unlabelled(video, self.actions, reason)
         with one_blas_thread:
-            probabilities = self.head.predict_proba(np.concatenate(self._scored(totals).scores))
+            probabilities = self.head.predict_proba(np.concatenate(self._scored(source, totals).scores))
         best = self.actions[int(probabilities.argmax())]
         if totals.evidence.still and not best.still:
             if not isinstance(self.head.svm, LinearSVM) or (self.head.svm.network_share or 0) < TELLING_SHARE:

@@ -1,45 +1,68 @@
 """Detection on frames as they arrive."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from kinetrace.data.events import LiveEvent
-from kinetrace.data.sequences import Steps
 from kinetrace.embedding.embedder import Embedder
-from kinetrace.embedding.windows import Window, WindowStream
 from kinetrace.errors import UsageError
-from kinetrace.features.steps import Describer, Step, StepStream
+from kinetrace.inference.boxes import Boxes
 from kinetrace.inference.detector import Detector
-from kinetrace.runtime.threads import one_blas_thread
-from kinetrace.timeline.live import LiveSegmenter
-from kinetrace.video.framing import Framer
+from kinetrace.inference.live_detector import LiveDetector
+from kinetrace.video.framing import SubjectFramer
 from kinetrace.video.live import LiveSource
 from kinetrace.video.pictures import Picture, picture_of
 from kinetrace.video.reader import in_full_range
+from kinetrace.video.subjects import Subject
 from kinetrace.video.view import SMALLEST_SIZE, View
+
+# A picture, and who is in it. With nobody, it is looked at as a whole.
+Shown = tuple[Picture, list[Subject]]
+
+
+class SubjectFeed(Protocol):
+    """Says who is in each picture, perhaps a little later."""
+
+    def push(self, picture: Picture) -> list[Shown]: ...
+
+    def finish(self) -> list[Shown]: ...
+
+
+class KnownSubjects:
+    """The same subjects in every picture."""
+
+    def __init__(self, subjects: Sequence[Subject] = ()) -> None:
+        self._subjects = list(subjects)
+
+    def push(self, picture: Picture) -> list[Shown]:
+        return [(picture, self._subjects)]
+
+    def finish(self) -> list[Shown]:
+        return []
 
 
 class Watcher:
     """Made by `Model.watcher`. Every start that it reports is followed by an end, at `finish` at the latest."""
 
     def __init__(
-        self, embedder: Embedder, detector: Detector, exact_event: bool = False, exact_gap: bool = False
+        self,
+        embedder: Embedder,
+        detector_for: Callable[[Subject | None], Detector],
+        feed: SubjectFeed | None = None,
+        boxes: Boxes | None = None,
+        exact_event: bool = False,
+        exact_gap: bool = False,
     ) -> None:
-        analysis = embedder.analysis
-        self._embedder, self._detector = embedder, detector
-        self._framer = Framer(analysis.view, "the stream", analysis.snapshots)
-        self._steps = StepStream(analysis.extractor, analysis.view.frame_rate, analysis.snapshots)
-        self._described = Describer(analysis.network, analysis.device)
-        self._windows = WindowStream(embedder.encoder, embedder.margin, embedder.max_rows)
-        self._segmenter = LiveSegmenter(
-            detector.segmenter, detector.classes, analysis.step_seconds, exact_event, exact_gap
-        )
-        self._recent = embedder.sequence(*embedder.embed([]))
+        self._embedder, self._detector_for, self._exact = embedder, detector_for, (exact_event, exact_gap)
+        self._feed, self._boxes = feed or KnownSubjects(), boxes
+        self._framer = SubjectFramer(embedder.analysis.view, "the stream", embedder.analysis.snapshots)
+        self._detectors: dict[int, LiveDetector] = {}
+        self._fixed: dict[int, bool] = {}
         self._latest = -np.inf
 
     def push(self, frame: NDArray[Any], time: float) -> list[LiveEvent]:
@@ -50,8 +73,7 @@ class Watcher:
 
     def push_picture(self, picture: Picture) -> list[LiveEvent]:
         self._latest = picture.time
-        frame = self._framer.push(picture)
-        return [] if frame is None else self._after(self._steps.push(in_full_range(frame)))
+        return self._look_at(self._feed.push(picture))
 
     def follow(self, source: str | LiveSource) -> Iterator[LiveEvent]:
         """The events of a camera, an RTSP or HTTP address, or a file played in real time.
@@ -65,48 +87,33 @@ class Watcher:
 
     def finish(self) -> list[LiveEvent]:
         """End whatever is under way. Frames may follow, as after a break in a stream."""
-        with one_blas_thread:
-            return self._after(self._steps.finish()) + self._take(self._windows.finish()) + self._end_run()
+        events = self._look_at(self._feed.finish())
+        return events + [event for detector in self._detectors.values() for event in detector.finish()]
 
-    def _after(self, steps: list[Step]) -> list[LiveEvent]:
-        if not steps:
-            return []
-        with one_blas_thread:
-            return self._take([window for step in self._described(steps) for window in self._windows.push(step)])
-
-    def _take(self, windows: Iterable[Window]) -> list[LiveEvent]:
-        events, kept = [], self._segmenter.memory_steps + sum(self._detector.live_head.reach)
-        for window in windows:
-            if len(self._recent) and window.step.index > self._recent.steps.index[-1] + 1:
-                events += self._end_run()
-            earlier, (steps, values) = self._recent[-kept:], self._embedder.embed([window])
-            joined = np.asarray(np.vstack([np.asarray(earlier.values), values]))
-            self._recent = self._embedder.sequence(Steps.concatenate([earlier.steps, steps]), joined)
-            events += self._segmented(final=False)
-        return events
-
-    def _segmented(self, final: bool) -> list[LiveEvent]:
-        """The newest steps are left out while the head still waits for what follows them."""
-        stop = len(self._recent) - (0 if final else self._detector.live_head.reach[1])
-        if stop <= 0:
-            return []
-        scores, rows = (
-            self._detector.scores("", self._recent, live=True),
-            slice(max(0, stop - self._segmenter.memory_steps), stop),
-        )
-        return self._segmenter.push(replace(scores, steps=scores.steps[rows], beliefs=scores.beliefs[rows]), final)
-
-    def _end_run(self) -> list[LiveEvent]:
-        events = self._segmented(final=True) + self._segmenter.finish()
-        self._recent = self._recent[:0]
+    def _look_at(self, shown: Iterable[Shown]) -> list[LiveEvent]:
+        events = []
+        for picture, subjects in shown:
+            chosen: Sequence[Subject | None] = self._boxes.chosen(subjects) if self._boxes and subjects else [None]
+            for number, subject in enumerate(chosen):
+                if number not in self._detectors:
+                    self._detectors[number] = LiveDetector(self._embedder, self._detector_for(subject), *self._exact)
+                if subject is not None and subject.track is not None:
+                    if subject.track.at(picture.time) is None and not self._fixed.get(number):
+                        events += self._detectors[number].absent(picture.time)
+                        continue
+                    # Whether it gets a box of its own is settled at first sight.
+                    if (fixed := self._fixed.setdefault(number, subject.fixed)) != subject.fixed:
+                        subject = replace(subject, fixed=fixed)
+                if (frame := self._framer.push(picture, number, subject)) is not None:
+                    events += self._detectors[number].push(in_full_range(frame), subject)
         return events
 
 
-def warm_up(embedder: Embedder, detector: Detector) -> None:
+def warm_up(embedder: Embedder, detector: Detector, feed: SubjectFeed | None = None) -> None:
     """Run a moving square through every kernel. Loading them takes a moment, which real frames must not wait for."""
     analysis = embedder.analysis
     view = View(analysis.view.size and SMALLEST_SIZE, analysis.view.frame_rate)
-    watcher = Watcher(replace(embedder, analysis=replace(analysis, view=view)), detector)
+    watcher = Watcher(replace(embedder, analysis=replace(analysis, view=view)), lambda _: detector, feed)
     square = np.random.default_rng(0).integers(0, 256, (8, 8), np.uint8).repeat(2, axis=0).repeat(2, axis=1)
     for frame_index in range(analysis.extractor.reach + 3):
         pixels = np.zeros((64, 64), np.uint8)

@@ -11,6 +11,7 @@ from kinetrace.data.folders import class_folders, videos_in
 from kinetrace.errors import DataError, VideoError, attempted
 from kinetrace.io.clocks import on_picture_clock
 from kinetrace.io.label_files import Labels
+from kinetrace.io.label_subjects import FindSubjects, rows_by_subject
 from kinetrace.io.labels.rows import Row
 from kinetrace.io.matching import SLIGHT_OVERRUN_SECONDS, Joiner
 from kinetrace.io.recordings import PlacedRow, as_clip, recordings_from
@@ -18,7 +19,7 @@ from kinetrace.problems import Problem, ReportProblem, label_problem, log_proble
 from kinetrace.runtime.names import counted, readable
 from kinetrace.runtime.spans import Span
 from kinetrace.runtime.workers import Workers
-from kinetrace.video.sources import Stored, stored_at
+from kinetrace.video.sources import Stored, stored_at, whole_of
 
 # Subtitles and ELAN cannot hold an event of no length, so an instant lasts a millisecond there.
 INSTANT_SECONDS = 0.0015
@@ -31,10 +32,12 @@ def load_annotations(
     workers: Workers,
     report: ReportProblem = log_problem,
     rows: list[Row] | None = None,
+    find_subjects: FindSubjects | None = None,
 ) -> Dataset:
     """The videos in `data` with their labels. One that has a single label and no times is a clip.
 
-    `rows` are those of the labels, if they have been read already.
+    `rows` are those of the labels, if they have been read already. With `find_subjects`, each subject that has labels
+    is a recording of its own.
     """
     if not data.exists():
         raise DataError(f"{data}: no such folder. Check the path.")
@@ -52,20 +55,29 @@ def load_annotations(
         amount = counted(len(unlabelled), "video")
         report(label_problem(f"No labels, and so no use, for {amount}, such as {unlabelled[0]}."))
 
+    order = {video: at for at, video in enumerate(joiner.videos.values())}
+    if find_subjects is not None:
+        videos = sorted(
+            (video for video, own in by_video.items() if any(map(labels.is_picked, own))), key=order.__getitem__
+        )
+        by_video = rows_by_subject(by_video, find_subjects(videos), labels)
     found = {video: clip for video, own in by_video.items() if (clip := as_clip(video, own, labels))}
     timed = [video for video, own in by_video.items() if video not in found and any(map(labels.is_picked, own))]
-    joiner.measure(timed, workers)
-    placed, timed = {}, [video for video in timed if video in joiner.durations]
-    clocked = partial(attempted, lambda video: on_picture_clock(by_video[video], video, joiner.durations[video]))
+    joiner.measure(list(map(whole_of, timed)), workers)
+    durations = {video: joiner.durations[whole] for video in timed if (whole := whole_of(video)) in joiner.durations}
+    placed, timed = {}, list(durations)
+    clocked = partial(attempted, lambda video: on_picture_clock(by_video[video], video, durations[video]))
     for video, converted in zip(timed, workers.map(clocked, timed), strict=True):
         if isinstance(converted, VideoError):
             report(Problem("unreadable", True, [video.name], str(converted)))
         else:
-            placed[video] = list(placed_within(converted, video, joiner.durations[video], report))
-    found |= {recording.video: recording for recording in recordings_from(placed, joiner.durations, labels)}
+            placed[video] = list(placed_within(converted, video, durations[video], report))
+    found |= {recording.video: recording for recording in recordings_from(placed, durations, labels)}
     if not found:
         raise DataError(f"{data}: none of the labels lies within a readable video. See the messages above.")
-    return Dataset([found[video] for video in joiner.videos.values() if video in found])
+    return Dataset(
+        sorted((found[video] for video in by_video if video in found), key=lambda each: order[whole_of(each.video)])
+    )
 
 
 def _with_reviewed_videos(rows: list[Row], paths: list[Path]) -> tuple[list[Row], list[Path]]:

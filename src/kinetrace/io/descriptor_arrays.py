@@ -9,14 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kinetrace.data.evidence import unanalysed
-from kinetrace.embedding.analysis import Analysis, Part, map_parts
+from kinetrace.embedding.analysis import Analysis, Part
+from kinetrace.embedding.geometry import in_picture
+from kinetrace.embedding.mapping import map_parts
 from kinetrace.errors import VideoError
-from kinetrace.features.steps import Chunk
 from kinetrace.problems import ReportDamage
 from kinetrace.runtime.arrays import Floats
 from kinetrace.runtime.files import Spool, Spooled, atomic_write
 from kinetrace.runtime.workers import Workers
-from kinetrace.video.sources import Source, check_clock
+from kinetrace.video.sources import Source, check_clock, subject_name, title_of
 
 FORMAT_VERSION = 1
 
@@ -28,10 +29,11 @@ class Features:
     """A video's local descriptors. `len()` counts them, and `features[name]` has one float32 row for each.
 
     `keys()` lists the names. Descriptors are held in 8 bits, and widened when they are asked for.
+    `subject` is whose they are, or None. Places are pixels of the whole picture in either case.
     """
 
-    def __init__(self, analysis: Analysis, pieces: list[Piece]) -> None:
-        self._analysis, self._pieces = analysis, pieces
+    def __init__(self, analysis: Analysis, pieces: list[Piece], subject: str | None = None) -> None:
+        self._analysis, self._pieces, self.subject = analysis, pieces, subject
         self._channels = {channel.name: channel for channel in analysis.extractor.channels if channel.kind == "motion"}
 
     def __len__(self) -> int:
@@ -85,10 +87,6 @@ class Features:
                     np.save(member, value)
 
 
-def _arrays(chunk: Chunk) -> dict[str, Array]:
-    return {"rows": chunk.descriptors["motion"], **chunk.geometry}
-
-
 def extracted(
     sources: Sequence[Source], analysis: Analysis, workers: Workers, in_memory: bool = False
 ) -> Iterator[Features | VideoError]:
@@ -99,7 +97,12 @@ def extracted(
         check_clock(part.source)
         keep: Callable[[Array], Array | Spooled] = np.asarray if in_memory else Spool().put
         return [
-            {name: keep(array) for name, array in _arrays(chunk).items()}
+            {
+                name: keep(array)
+                for name, array in (
+                    {"rows": chunk.descriptors["motion"]} | in_picture(chunk.geometry, part.source, analysis.view)
+                ).items()
+            }
             for chunk in analysis.chunks(part, cache, report, geometry=True)
             if chunk.analysed
         ]
@@ -110,7 +113,11 @@ def extracted(
     def features(source: Source, found: list[Piece] | VideoError) -> Features | VideoError:
         if isinstance(found, VideoError):
             return found
-        return Features(analysis, found) if found else unanalysed(source.name, analysis.reach_seconds)
+        return (
+            Features(analysis, found, subject_name(source))
+            if found
+            else unanalysed(title_of(source), analysis.reach_seconds)
+        )
 
     plans = analysis.plan(list(map(Part, sources)), workers)
     results = map_parts(pieces, plans, workers, "Extracting features", joined)

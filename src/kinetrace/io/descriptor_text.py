@@ -8,7 +8,8 @@ from typing import cast
 import numpy as np
 
 from kinetrace.data.evidence import unanalysed
-from kinetrace.embedding.analysis import Analysis, Part, map_parts
+from kinetrace.embedding.analysis import Analysis, Part
+from kinetrace.embedding.mapping import map_parts
 from kinetrace.errors import VideoError
 from kinetrace.features.steps import Chunk
 from kinetrace.features.stip import CELLS, HOG_WIDTH

@@ -2,21 +2,23 @@
 
 import os
 import re
-from collections.abc import Collection, Iterable, Mapping, Set
+from collections.abc import Callable, Collection, Iterable, Mapping, Set
 from dataclasses import is_dataclass
+from functools import partial
 from pathlib import Path
 
 from kinetrace.data.dataset import Dataset, Recording
-from kinetrace.data.folders import clips_by_folder
+from kinetrace.data.folders import class_folders, clips_by_folder
 from kinetrace.data.given import as_paths, videos_at
 from kinetrace.data.groups import GroupsFrom, grouped, grouped_as_listed
 from kinetrace.errors import DataError, UsageError
 from kinetrace.io.annotations import load_annotations
 from kinetrace.io.label_files import Labels
+from kinetrace.io.label_subjects import FindSubjects, as_whole_pictures, clips_of_subjects
 from kinetrace.problems import ReportProblem, label_problem, log_problem
 from kinetrace.runtime.names import counted, readable
 from kinetrace.runtime.workers import Workers
-from kinetrace.video.sources import stored_at
+from kinetrace.video.sources import Cropped, stored_at
 
 Data = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 # A label or a group for each video of a list.
@@ -117,15 +119,45 @@ class Examples:
         except ValueError:
             return Path(parents[0].anchor)
 
-    def load(self, frame_rate: float | None, workers: Workers, report: ReportProblem = log_problem) -> Dataset:
-        if self.is_list and self.files is not None:
-            return self._picked(self.files, frame_rate, workers, report)
+    def load(
+        self,
+        frame_rate: float | None,
+        workers: Workers,
+        report: ReportProblem = log_problem,
+        find_subjects: FindSubjects | None = None,
+    ) -> Dataset:
+        """With `find_subjects`, each labelled subject of a video is a recording of its own."""
         if self.files is not None:
-            return load_annotations(self.folder, self.files, frame_rate, workers, report)
-        if not self.is_list:
-            return Dataset(clips_by_folder(self.folder, frame_rate, report))
-        names = self._names or self._folder_names()
-        return Dataset([Recording.clip(stored_at(video, frame_rate), name) for video, name in names.items()])
+            read = partial(load_annotations, self.folder, self.files, frame_rate, workers, report)
+            dataset = self._picked(read, find_subjects, report) if self.is_list else read(find_subjects=find_subjects)
+            return dataset if find_subjects else dataset.with_recordings(as_whole_pictures(dataset.recordings, report))
+        if self.is_list:
+            names = self._names or self._folder_names()
+            clips = [Recording.clip(stored_at(video, frame_rate), name) for video, name in names.items()]
+        else:
+            clips = clips_by_folder(self.folder, frame_rate, report)
+        return Dataset(clips_of_subjects(clips, find_subjects) if find_subjects else clips)
+
+    @property
+    def is_unlabelled(self) -> bool:
+        """Whether it is one video, or a folder of videos with no class folders, and nothing labels them."""
+        given = self.files is not None or self._names is not None or self.is_list
+        return not given and (videos_at(self.folder) == [self.folder] or not any(class_folders(self.folder).values()))
+
+    def unlabelled(self, frame_rate: float | None, find_subjects: FindSubjects) -> Dataset:
+        """Each single subject, with no events."""
+        found = find_subjects([stored_at(path, frame_rate) for path in videos_at(self.folder)])
+        if not found:
+            raise DataError(f"{self.folder}: no video here has subjects. See the messages above.")
+        durations = {video: video.duration() for video in found}
+        return Dataset(
+            [
+                Recording(Cropped(video, each), durations[video], [], [])
+                for video, own in found.items()
+                for each in own
+                if not each.is_group
+            ]
+        )
 
     def grouped(self, dataset: Dataset) -> Dataset:
         if self._groups is None:
@@ -143,13 +175,18 @@ class Examples:
             )
         return {video: readable(folder.name) for video, folder in folders.items()}
 
-    def _picked(self, files: Labels, frame_rate: float | None, workers: Workers, report: ReportProblem) -> Dataset:
+    def _picked(
+        self, read: Callable[..., Dataset], find_subjects: FindSubjects | None, report: ReportProblem
+    ) -> Dataset:
         """Labels are matched among all the videos around, so an unlisted one's never fall to its namesake."""
         folder = self.folder
         if folder == folder.parent:
             raise UsageError("With label files, the listed videos must share a folder. Move or link them into one.")
-        dataset = load_annotations(folder, files, frame_rate, workers, report)
         wanted = set(map(_absolute, self._videos))
+        dataset = read(
+            find_subjects=find_subjects
+            and (lambda videos: find_subjects([each for each in videos if _absolute(each.path) in wanted]))
+        )
         picked = [each for each in dataset.recordings if _absolute(each.path) in wanted]
         if not picked:
             raise DataError("None of the labels belongs to a video in the list. Check the names.")

@@ -39,7 +39,12 @@ class Listing:
         """With events `watched`, and `ignore` where needed, so that a file of them reads back the same."""
         timelines = []
         for each in self.recordings:
-            marks = [Event(WATCHED, *span) for span in each.watched if not each.is_clip]
+            # A subject that has no labels may not have been watched.
+            named = dict.fromkeys(event.subject for event in each.events)
+            subjects = named if named and None not in named else [None]
+            marks = [
+                Event(WATCHED, *span, subject=name) for span in each.watched for name in subjects if not each.is_clip
+            ]
             marks += [Event(IGNORED, *span) for span in without(each.spans(), each.watched) if not each.is_clip]
             events = sorted([*each.events, *marks], key=lambda event: event.start)
             timelines.append(

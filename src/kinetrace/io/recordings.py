@@ -44,7 +44,10 @@ def recordings_from(
         assumed = [Span(0, duration)] if labels.all_watched else inferred_watching(labelled, duration, pause)
         recording = _recording(video, duration, base, assumed)
         for review in _by_file((row, span) for row, span in picked if row.review).values():
-            recording = corrected(recording, _recording(video, duration, review, []), _spans(review, IGNORED))
+            by_subject = all(row.subject for row, _ in review)
+            for subject in dict.fromkeys(row.subject if by_subject else None for row, _ in review):
+                own = [(row, span) for row, span in review if subject in (None, row.subject)]
+                recording = corrected(recording, _recording(video, duration, own, []), _spans(own, IGNORED), subject)
         recordings.append(recording)
     return recordings
 

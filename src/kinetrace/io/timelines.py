@@ -7,8 +7,9 @@ import json
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict, fields, replace
 from datetime import UTC, datetime
+from itertools import groupby
 from pathlib import Path
 from xml.etree import ElementTree
 from xml.etree.ElementTree import SubElement
@@ -16,8 +17,10 @@ from xml.etree.ElementTree import SubElement
 from kinetrace.data.events import Event, Timeline
 from kinetrace.errors import UsageError
 from kinetrace.io.labels.boris import NO_SUBJECT
+from kinetrace.io.labels.subtitles import SPEAKER_MARK
 from kinetrace.runtime.files import atomic_write
 from kinetrace.runtime.names import distinct_names, readable, to_cell
+from kinetrace.timeline.summary import Tally
 from kinetrace.video.sources import Stored
 
 
@@ -31,14 +34,30 @@ def csv_text(rows: Iterable[Sequence[object]], separator: str = ",") -> str:
 
 
 def records_table(records: Sequence[dict[str, object]], columns: Sequence[str]) -> bytes:
-    """CSV of some `columns`, and of the subject if any record has one. Excel needs a byte order mark beyond ASCII."""
-    columns = [*columns, *["subject"] * any(record["subject"] for record in records)]
+    """CSV of some `columns`, and of who acted if any record says so. Excel needs a byte order mark beyond ASCII."""
+    if any(record["subject"] for record in records):
+        columns = [*columns, *(name for name in ("subject", "doubtful") if name in records[0])]
     text = csv_text([columns, *([record[name] for name in columns] for record in records)])
     return text.encode("ascii" if text.isascii() else "utf-8-sig")
 
 
+def summary_table(tallies: Sequence[Tally]) -> bytes:
+    """The measures of paths have columns only if there are any."""
+    unused = {
+        "subject",
+        "doubtful",
+        *(() if any(each.unit for each in tallies) else ("distance", "speed", "motion", "unit")),
+    }
+    return records_table(list(map(vars, tallies)), [each.name for each in fields(Tally) if each.name not in unused])
+
+
+def marked_subject(event: Event) -> str:
+    """For formats that have no other place for doubt, with a question mark. It is empty if there is no subject."""
+    return (event.subject or "") + "?" * event.doubtful
+
+
 def _csv(timelines: Sequence[Timeline], path: Path) -> bytes:
-    events = [vars(event) for timeline in timelines for event in timeline.events]
+    events = [vars(event) | {"doubtful": int(event.doubtful)} for timeline in timelines for event in timeline.events]
     return records_table(events, ["video", "start", "end", "label", "confidence"])
 
 
@@ -65,7 +84,10 @@ def _one_line(text: str) -> str:
 
 def _vtt(timelines: Sequence[Timeline], path: Path) -> bytes:
     [timeline] = timelines
-    cues = [f"{_timing(event, '.')}\n{html.escape(_one_line(event.label), quote=False)}\n" for event in timeline.events]
+    cues = []
+    for event in timeline.events:
+        voice, label = (html.escape(_one_line(text), quote=False) for text in (marked_subject(event), event.label))
+        cues.append(f"{_timing(event, '.')}\n{voice and f'<v {voice}>'}{label}\n")
     return "\n".join(
         ["WEBVTT\n", f"NOTE video: {html.escape(_one_line(timeline.video), quote=False)}\n", *cues]
     ).encode()
@@ -74,7 +96,10 @@ def _vtt(timelines: Sequence[Timeline], path: Path) -> bytes:
 def _srt(timelines: Sequence[Timeline], path: Path) -> bytes:
     """SRT has no escapes. An invisible joiner keeps players from taking a label for markup."""
     [timeline] = timelines
-    labels = [re.sub(r"<|\{|--(?=>)", "\\g<0>\N{WORD JOINER}", _one_line(event.label)) for event in timeline.events]
+    texts = [
+        SPEAKER_MARK.join(map(_one_line, filter(None, (marked_subject(each), each.label)))) for each in timeline.events
+    ]
+    labels = [re.sub(r"<|\{|--(?=>)", "\\g<0>\N{WORD JOINER}", text) for text in texts]
     cues = enumerate(zip(timeline.events, labels, strict=True), 1)
     return "".join(f"{number}\n{_timing(event, ',')}\n{label}\n\n" for number, (event, label) in cues).encode()
 
@@ -93,14 +118,14 @@ def _boris(timelines: Sequence[Timeline], path: Path) -> bytes:
     header = ["Observation id", "Observation type", "Source", "Time offset (s)", "Subject", "Behavior", "Behavior type"]
     rows: list[list[object]] = [[*header, "Start (s)", "Stop (s)", "Duration (s)", "Media file name"]]
     for video, event in ((timeline.video, event) for timeline in timelines for event in timeline.events):
-        what = [event.subject or NO_SUBJECT, event.label, "STATE" if event.duration else "POINT"]
+        what = [marked_subject(event) or NO_SUBJECT, event.label, "STATE" if event.duration else "POINT"]
         times = [round(time, 3) for time in (event.start, event.end, event.duration)]
         rows.append([video, "Media file(s)", f"player #1:{video}", 0, *what, *times, video])
     return csv_text(rows, "\t").encode("utf-8-sig")
 
 
 def _eaf(timelines: Sequence[Timeline], path: Path) -> bytes:
-    """One tier for each action, since a tier's annotations cannot overlap."""
+    """One tier for each subject and action, since a tier's annotations cannot overlap."""
     [timeline] = timelines
     schema = {
         "{http://www.w3.org/2001/XMLSchema-instance}noNamespaceSchemaLocation": "http://www.mpi.nl/tools/elan/EAFv3.0.xsd"
@@ -119,13 +144,21 @@ def _eaf(timelines: Sequence[Timeline], path: Path) -> bytes:
     for time, name in slots:
         SubElement(order, "TIME_SLOT", TIME_SLOT_ID=name, TIME_VALUE=str(time))
     labels = [_one_line(event.label) for event in timeline.events]
+    homes = [(_one_line(marked_subject(event)), label) for event, label in zip(timeline.events, labels, strict=True)]
     tiers = {
-        label: SubElement(root, "TIER", LINGUISTIC_TYPE_REF="action", TIER_ID=label) for label in sorted(set(labels))
+        (who, label): SubElement(
+            root,
+            "TIER",
+            {"PARTICIPANT": who} if who else {},
+            LINGUISTIC_TYPE_REF="action",
+            TIER_ID=f"{label}@{who}" if who else label,
+        )
+        for who, label in sorted(set(homes))
     }
     for at, label in enumerate(labels):
         ends = {"TIME_SLOT_REF1": f"ts{2 * at + 1}", "TIME_SLOT_REF2": f"ts{2 * at + 2}"}
         annotation = SubElement(
-            SubElement(tiers[label], "ANNOTATION"), "ALIGNABLE_ANNOTATION", ends, ANNOTATION_ID=f"a{at + 1}"
+            SubElement(tiers[homes[at]], "ANNOTATION"), "ALIGNABLE_ANNOTATION", ends, ANNOTATION_ID=f"a{at + 1}"
         )
         SubElement(annotation, "ANNOTATION_VALUE").text = label
     SubElement(root, "LINGUISTIC_TYPE", GRAPHIC_REFERENCES="false", LINGUISTIC_TYPE_ID="action", TIME_ALIGNABLE="true")
@@ -163,10 +196,17 @@ def one_file_each(path: Path, videos: Sequence[str]) -> dict[str, Path]:
     return dict(zip(videos, names, strict=True))
 
 
+def joined_subjects(timelines: Sequence[Timeline]) -> Timeline:
+    """Those of one video as one, in order of time."""
+    events = sorted((event for each in timelines for event in each.events), key=lambda event: event.start)
+    return Timeline(timelines[0].video, max(each.duration for each in timelines), events)
+
+
 def write_timelines(files: dict[str, Path], timelines: Sequence[Timeline], sources: Mapping[str, Stored]) -> None:
     """`files` and `sources` are by the videos' names. A video that is not in `sources` has no delay."""
     by_file: dict[Path, list[Timeline]] = {}
-    for timeline in timelines:
+    for _, of_video in groupby(timelines, lambda each: each.video):
+        timeline = joined_subjects(list(of_video))
         path = files[timeline.video]
         if path.suffix.lower() in ON_PLAYER_CLOCK and timeline.video in sources:
             delay = sources[timeline.video].picture_delay()

@@ -9,7 +9,7 @@ from kinetrace.data.events import Event
 from kinetrace.evaluation.matching import Comparison
 from kinetrace.evaluation.scores import ClipScores
 from kinetrace.runtime.spans import Span, intersection, seconds_in, union
-from kinetrace.video.sources import Stored
+from kinetrace.video.sources import Stored, subject_name
 
 SHORTEST_SECONDS = 0.05
 
@@ -27,9 +27,9 @@ class Case:
 
 
 def clip_cases(scores: ClipScores, clips: Sequence[Recording]) -> list[Case]:
-    videos = {clip.video.name: clip.video for clip in clips}
+    videos = {(clip.video.name, subject_name(clip.video)): clip.video for clip in clips}
     return [
-        Case(videos[each.video], None, each.truth, each.label, each.confidence, each.label != each.truth)
+        Case(videos[each.video, each.subject], None, each.truth, each.label, each.confidence, each.label != each.truth)
         for each in scores.clips
     ]
 
@@ -37,8 +37,8 @@ def clip_cases(scores: ClipScores, clips: Sequence[Recording]) -> list[Case]:
 def comparisons(segments: Sequence[Event], recordings: Sequence[Recording]) -> list[tuple[Recording, Comparison]]:
     by_video = defaultdict(list)
     for segment in segments:
-        by_video[segment.video].append(segment)
-    return [(each, Comparison.of(each, by_video[each.video.name])) for each in recordings]
+        by_video[segment.video, segment.subject].append(segment)
+    return [(each, Comparison.of(each, by_video[each.video.name, subject_name(each.video)])) for each in recordings]
 
 
 def share_right(segment: Event, compared: Comparison, tolerance: float) -> float:

@@ -31,7 +31,12 @@ def save_clips(
     taken: set[str] = set()
     for at, (_, timeline) in enumerate(found):
         for event in timeline.events:
-            stem = folder / safe_file_name(event.label) / f"{Path(event.video).stem}_{event.start:08.2f}s"
+            who = f"_{safe_file_name(event.subject)}" if event.subject else ""
+            stem = (
+                folder
+                / safe_file_name(event.label)
+                / f"{Path(event.video).stem}{who}_{event.start:08.2f}s{'_doubtful' * event.doubtful}"
+            )
             margin = AROUND_INSTANT if event.start == event.end else 0
             span = Span(max(0, event.start - margin), event.end + margin)
             cuts.setdefault(at, []).append((span, _claim_name(stem, marks[at], taken)))

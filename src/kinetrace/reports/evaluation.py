@@ -15,6 +15,7 @@ from kinetrace.reports.cases import Case, clip_cases, comparisons, share_right, 
 from kinetrace.reports.pages import save_page
 from kinetrace.runtime.names import in_turns
 from kinetrace.runtime.workers import Workers
+from kinetrace.video.sources import title_of
 
 MAX_MISTAKES = 12
 # For each recording there is room for a few more, so that the page costs a small share of the evaluation.
@@ -44,7 +45,11 @@ def _lanes(recording: Recording, compared: Comparison, classes: list[str]) -> di
         (at, name, *([each for each in side if each.label == name] for side in (compared.found, compared.truth)))
         for at, name in enumerate(classes)
     ]
-    return {"recording": recording, "lanes": [lane for lane in lanes if lane[2] or lane[3]]}
+    return {
+        "recording": recording,
+        "title": title_of(recording.video),
+        "lanes": [lane for lane in lanes if lane[2] or lane[3]],
+    }
 
 
 def _previewed(cases: list[Case], mistakes: list[int], most: int) -> list[int]:
@@ -90,7 +95,7 @@ def save_report(
     )
     listed = [
         {
-            "name": case.video.name,
+            "name": title_of(case.video),
             "span": case.span,
             "truth": case.truth,
             "label": case.label,

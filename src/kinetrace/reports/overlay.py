@@ -1,13 +1,15 @@
-"""Writes a video with its labels and, if wanted, the trajectories that counted for and against them."""
+"""Writes a video with its labels, its subjects and, if wanted, the trajectories that counted for and against them."""
 
 from collections import deque
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import numpy as np
 
 from kinetrace.data.events import Event, Timeline
+from kinetrace.detection import Findings
+from kinetrace.reports.boxes import draw_subject, draw_zones
 from kinetrace.reports.drawing import PALETTE, badge, draw_paths, paste
 from kinetrace.reports.explanation import Credited, Explainer
 from kinetrace.runtime.arrays import Bytes
@@ -16,7 +18,7 @@ from kinetrace.runtime.threads import check_cancelled, prefetch
 from kinetrace.video.colour import Still, stills
 from kinetrace.video.colour_tags import tags_of
 from kinetrace.video.pictures import picture_of
-from kinetrace.video.sources import Source
+from kinetrace.video.sources import Source, subject_name
 from kinetrace.video.writer import video_writer, with_rate
 
 STEPS_AHEAD = 25
@@ -70,34 +72,50 @@ class _Trails:
                 draw_paths(picture, every[shaded == shade], SHADES[shade], max(1, len(picture) // 360))
 
 
-def render(path: Path, source: Source, timeline: Timeline, classes: list[str], explainer: Explainer | None) -> None:
+def render(path: Path, found: Findings, classes: list[str], explainer: Explainer | None) -> None:
     """At the source's own times and size, up to 1920 pixels a side. Sound is left out."""
-    labels, credited = _Labels(timeline), iter(list[Credited]())
-    if explainer is not None:
-        credited = explainer.credited(source, lambda time: [classes.index(each.label) for each in labels.at(time)])
+    source, labels = found.video, {each.subject: _Labels(each) for each in found.timelines}
     tags = run_in_subprocess(source.name, tags_of, source)
-    trails = _Trails(early := prefetch(credited, STEPS_AHEAD))
+
+    def credited(explainer: Explainer, view: Source) -> Iterator[Credited]:
+        return explainer.credited(view, lambda time: [each.label for each in labels[subject_name(view)].at(time)])
+
+    early = [prefetch(credited(explainer, view), STEPS_AHEAD) for view in found.sources if explainer is not None]
+    trails = list(map(_Trails, early))
 
     def drawn(still: Still) -> Bytes:
         picture, height = tags.in_ordinary_range(still.pixels), max(14, min(still.pixels.shape[:2]) // 12)
-        if explainer is not None:
-            trails.draw(picture, still.time, picture.shape[1] / still.source_size[0])
+        for trail in trails:
+            trail.draw(picture, still.time, picture.shape[1] / still.source_size[0])
+        if trails:
             legend = np.hstack(
                 [badge("for", height * 3 // 4, SHADES[-1]), badge("against", height * 3 // 4, SHADES[0])]
             )
             paste(picture, legend, 0, max(0, len(picture) - len(legend)))
-        for row, each in enumerate(labels.at(still.time)):
-            accent = PALETTE[classes.index(each.label) % len(PALETTE)]
-            paste(
-                picture,
-                badge(f"{each.label}  {each.confidence:.0%}", height, accent),
-                height // 3,
-                height // 3 + row * (height + 2),
-            )
+        corners: dict[str | None, tuple[int, int] | None] = {None: (height // 3, height // 3)}
+        if found.subjects:
+            height = max(14, height // 2)
+            draw_zones(picture, found.zones, found.subjects, height * 3 // 4)
+            corners |= {
+                each.name: draw_subject(picture, each, at, still.time, height) for at, each in enumerate(found.subjects)
+            }
+        for name, own in labels.items():
+            for row, each in enumerate(own.at(still.time)):
+                if (corner := corners[name]) is not None:
+                    text = badge(
+                        f"{each.label}  {each.confidence:.0%}",
+                        height,
+                        PALETTE[classes.index(each.label) % len(PALETTE)],
+                    )
+                    paste(picture, text, corner[0], corner[1] + row * (height + 2))
         return picture
 
-    with closing(early), closing(stream_from_subprocess(source.name, stills, source, LARGEST)) as frames:
-        timed, rate = with_rate(frames)
+    with ExitStack() as reading:
+        for steps in early:
+            reading.enter_context(closing(steps))
+        timed, rate = with_rate(
+            reading.enter_context(closing(stream_from_subprocess(source.name, stills, source, LARGEST)))
+        )
         with video_writer(path, rate, hasty=True, tags=tags) as write:
             for still in timed:
                 check_cancelled()

@@ -1,6 +1,7 @@
 """Stretches of time in seconds, and the set operations on them."""
 
 import math
+from bisect import bisect_right
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -41,6 +42,12 @@ def intersection(first: list[Span], second: list[Span]) -> list[Span]:
 def without(spans: list[Span], holes: list[Span]) -> list[Span]:
     edges = [-math.inf, *(edge for hole in holes for edge in hole), math.inf]
     return intersection(spans, list(map(Span, edges[::2], edges[1::2])))
+
+
+def touches(spans: list[Span], start: float, end: float) -> bool:
+    """Whether some sorted and separate spans reach into a stretch, which may be an instant."""
+    at = bisect_right(spans, start, key=lambda span: span.end)
+    return at < len(spans) and (spans[at].start < end or spans[at].start <= start)
 
 
 def seconds_in(spans: Iterable[Span]) -> float:

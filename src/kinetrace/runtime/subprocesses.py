@@ -25,7 +25,8 @@ Item = TypeVar("Item")
 STALL_SECONDS = 30.0
 WATCH_SECONDS = 0.25
 BATCH_BYTES = 900_000  # fits the pipe, so that a batch takes one switch between the processes
-ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1", "MALLOC_TOP_PAD_": str(2**23)}  # With the pad, batches reuse memory.
+# With the pad, batches reuse memory.
+ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1", "MALLOC_TOP_PAD_": str(2**23)}
 START = "import sys; sys.path[:] = sys.argv[1:]; from kinetrace.runtime.subprocesses import serve; serve()"
 
 

@@ -23,6 +23,7 @@ def count_action(name: str, dataset: Dataset, clips: Mapping[Stored, Evidence], 
         round(seconds + sum(clip.seconds for clip in own), 3),
         still,
         name in dataset.background,
+        all(each.of_group for each in dataset.recordings if any(event.label == name for event in each.events)),
     )
 
 

@@ -23,6 +23,7 @@ from kinetrace.heads.folds import calibration_folds
 from kinetrace.heads.step_folds import FoldPlan, plan_folds
 from kinetrace.heads.targets import Ethogram
 from kinetrace.heads.training_set import MAX_REACH
+from kinetrace.inference.detector import Detector
 from kinetrace.inference.predictions import ClipClassifier, Prediction
 from kinetrace.model import Model
 from kinetrace.options import Options
@@ -37,7 +38,7 @@ from kinetrace.training.detectors import fit_detector
 from kinetrace.training.network import takes_of, with_network
 from kinetrace.training.view_choice import ViewChooser
 from kinetrace.training.widths import cross_validated
-from kinetrace.video.sources import Source, Stored
+from kinetrace.video.sources import Source, Stored, title_of, whole_of
 
 log = logging.getLogger("kinetrace")
 
@@ -85,10 +86,11 @@ class Trainer:
         clip_head = (
             self._clip_head(embedder, dataset, clips, plan)
             if classes_of(dataset.clips) == dataset.classes != dataset.classes[:1]
+            and len({each.of_group for each in dataset.clips}) == 1
             else None
         )
 
-        detector, classes = None, dataset.classes
+        detectors, classes = dict[bool, Detector](), dataset.classes
         if self._method.detects and (detecting or clip_head is None):
             if not (embedder.streams and all(isinstance(each.projection, PCA) for each in embedder.streams)):
                 margin, max_rows = self._method.margin, self._method.max_rows
@@ -99,18 +101,44 @@ class Trainer:
                     f"No video can be used, {given.recordings[0].path} and the others alike. See the messages above."
                 )
             dataset = dataset.with_recordings(recording for recording, _ in pairs)
-            recordings = [recording.without(dataset.background) for recording in dataset.recordings]
             wanted = [name for name in classes if name not in dataset.background]
-            detector = fit_detector(recordings, [each for _, each in pairs], wanted, self._options, self._workers, plan)
-            classes = [name for name in classes if name in detector.classes or name in dataset.background]
+            detectors = self._detectors([(each.without(dataset.background), own) for each, own in pairs], wanted, plan)
+            learned = {name for each in detectors.values() for name in each.classes}
+            classes = [name for name in classes if name in learned or name in dataset.background]
 
-        still = {} if detector is None else dict(zip(detector.classes, detector.head.readout.still, strict=True))
+        still = {
+            name: value
+            for each in detectors.values()
+            for name, value in zip(each.classes, each.head.readout.still, strict=True)
+        }
         actions = [count_action(name, dataset, evidence, still.get(name, False)) for name in classes]
         marks = [] if self._reusing else self._fingerprints(dataset.recordings)
-        options = self._options
+        options, earlier = self._options, self._earlier
         return Model(
-            options.method, embedder, clip_head, detector, actions, count_time(dataset.recordings), options.seed, marks
+            options.method,
+            embedder,
+            clip_head,
+            detectors.get(False),
+            actions,
+            count_time(dataset.recordings),
+            options.seed,
+            marks,
+            detectors.get(True),
+            subject_share=earlier.subject_share if earlier else self._views.subject_share(given.recordings),
         )
+
+    def _detectors(
+        self, pairs: list[tuple[Recording, FeatureSequence]], classes: list[str], plan: FoldPlan | None
+    ) -> dict[bool, Detector]:
+        """By whether it is for groups. What one subject does says nothing of a group's actions, nor the reverse."""
+        detectors = {}
+        for of_group in (False, True):
+            own = [pair for pair in pairs if pair[0].of_group == of_group]
+            recordings = [recording for recording, _ in own]
+            if known := classes if len(own) == len(pairs) else classes_of(recordings):
+                sequences = [sequence for _, sequence in own]
+                detectors[of_group] = fit_detector(recordings, sequences, known, self._options, self._workers, plan)
+        return detectors
 
     def sequences(
         self, embedder: Embedder, recordings: Sequence[Recording]
@@ -197,7 +225,9 @@ class Trainer:
         ):
             if problem := own.evidence.shortness(analysis.reach_seconds):
                 self._report(
-                    Problem("short", False, [clip.video.name], f"{clip.path}: not learned from, as {problem}.")
+                    Problem(
+                        "short", False, [clip.video.name], f"{title_of(clip.video)}: not learned from, as {problem}."
+                    )
                 )
             else:
                 found[clip.video] = own
@@ -223,13 +253,15 @@ class Trainer:
             return ClipHead.fit_windows(
                 each, labels, folds, kernel, steps, method.hcrf, self._options.seed, self._workers
             )
-        vectors = np.empty((len(clips), embedder.encoder.length), np.float16)
+        vectors = np.empty((len(clips), embedder.clip_length), np.float16)
         for row in reversed(range(len(clips))):
             vectors[row] = found.pop(clips[row].video).vectors
         return ClipHead.fit(vectors, labels, folds, kernel, self._workers)
 
     def _fingerprints(self, recordings: Sequence[Recording]) -> list[str]:
-        marks = self._workers.map_distributed(lambda video: video.fingerprint(), [each.video for each in recordings])
+        marks = self._workers.map_distributed(
+            lambda video: video.fingerprint(), [whole_of(each.video) for each in recordings]
+        )
         return sorted({*marks, *(self._earlier.fingerprints if self._earlier else [])})
 
     def _store(self, analysis: Analysis) -> DescriptorStore:

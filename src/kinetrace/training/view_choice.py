@@ -3,6 +3,7 @@
 import math
 import zlib
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -16,8 +17,8 @@ from kinetrace.options import Options
 from kinetrace.runtime.cache import Cache, code_stamp, key_of
 from kinetrace.runtime.names import in_turns
 from kinetrace.runtime.workers import Workers
-from kinetrace.video.sources import Stored, identity
-from kinetrace.video.view import DEFAULT_FRAME_RATE, Crop, crop_shares, in_pixels
+from kinetrace.video.sources import Stored, identity, subject_of, whole_of
+from kinetrace.video.view import DEFAULT_FRAME_RATE, FOLLOWED_SIZE, Crop, crop_shares, in_pixels
 
 SURVEYED_CLIPS = 24
 # Few, widely spaced sizes, so that a slightly different set of clips gets the same one.
@@ -40,6 +41,7 @@ class ViewChooser:
         self._surveys: dict[Look, Survey | VideoError] = {}
 
     def analysis_for(self, clips: Sequence[Recording]) -> Analysis:
+        followed = [bool(subject and subject.followed) for each in clips for subject in [subject_of(each.video)]]
         surveys = self._surveyed(clips)
         # The slower cameras set the rate, so that all clips look alike and the rate gives no class away.
         rate = np.quantile([seen.frame_rate for seen in surveys], 0.25, method="lower")
@@ -48,9 +50,17 @@ class ViewChooser:
         length = next((n for n in TRACK_LENGTHS if n <= seconds * rate), TRACK_LENGTHS[-1])
         crop = _in_shares(self._options.settings.get("crop"), surveys)
         if self._options.own_view:
-            return self._options.analysis(rate=rate, crop=crop, most_per_frame=MAX_TRACKS_PER_TICK)
-        length = max(length, self._options.given.get("time_cells", 1))
-        return self._options.analysis(_size_for(surveys), rate, crop, length=length)
+            analysis = self._options.analysis(rate=rate, crop=crop, most_per_frame=MAX_TRACKS_PER_TICK)
+        else:
+            length = max(length, self._options.given.get("time_cells", 1))
+            analysis = self._options.analysis(
+                FOLLOWED_SIZE if any(followed) else _size_for(surveys), rate, crop, length=length
+            )
+        return replace(analysis, followed=any(followed))
+
+    def subject_share(self, clips: Sequence[Recording]) -> float | None:
+        """The usual extent of what moves, over the picture's shorter side."""
+        return _usual_share(self._surveyed(clips))
 
     def _surveyed(self, clips: Sequence[Recording]) -> list[Survey]:
         looks = _looks_at(clips)
@@ -76,7 +86,9 @@ def _looks_at(recordings: Sequence[Recording]) -> list[Look]:
     each = -(-SURVEYED_CLIPS // len(recordings))
     looks = [
         (
-            recording.video,
+            whole_of(recording.video)
+            if (subject := subject_of(recording.video)) and subject.followed
+            else recording.video,
             0.0 if recording.is_clip else float(math.floor(max(0.0, recording.duration - 2) * (place + 0.5) / each)),
         )
         for recording in recordings
@@ -86,12 +98,16 @@ def _looks_at(recordings: Sequence[Recording]) -> list[Look]:
     return in_turns(dict.fromkeys(looks), lambda look: look[0].path.parent)
 
 
+def _usual_share(surveys: list[Survey]) -> float | None:
+    shares = [seen.subject_share for seen in surveys if seen.subject_share is not None]
+    return float(np.median(shares)) if shares else None
+
+
 def _size_for(surveys: list[Survey]) -> int:
     """The smallest size that shows the subject well. Enlarging helps only as far as flow is at half size."""
-    shares = [seen.subject_share for seen in surveys if seen.subject_share is not None]
     largest = MAX_ENLARGEMENT * np.median([seen.shorter_side for seen in surveys]) + 1
     possible = [size for size in SIZES if size <= largest] or [SIZES[0]]
-    share = np.median(shares) if shares else 1.0
+    share = _usual_share(surveys) or 1.0
     return next((size for size in possible if size * share >= SUBJECT_PIXELS), possible[-1])
 
 

@@ -21,7 +21,7 @@ from kinetrace.video.filters import Filters, filter_chain, frame_layout
 from kinetrace.video.joined import JoinedFiles
 from kinetrace.video.pictures import Picture
 from kinetrace.video.single_files import version_of
-from kinetrace.video.sources import ByFrame, Excerpt, Source, paths_of
+from kinetrace.video.sources import ByFrame, Cropped, Excerpt, Source, paths_of
 
 LEVEL = 257  # one of 255 grey levels, in 16 bits
 # In grey levels. At a quarter of their usual contrast, about 50 levels, actions are still found as they are.
@@ -87,7 +87,7 @@ def _own_levels(deep: NDArray[Any], frame: av.VideoFrame) -> Levels:
 
 
 def _levels_of(source: Source, cropping: Filters, night: bool) -> Levels | None:
-    while isinstance(source, Excerpt | ByFrame):
+    while isinstance(source, Excerpt | ByFrame | Cropped):
         source = source.whole
     if isinstance(source, VideoFile | JoinedFiles):
         return _remembered(source, tuple(cropping), night, tuple(map(version_of, paths_of(source))))

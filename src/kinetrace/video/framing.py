@@ -4,7 +4,7 @@ import math
 from collections import deque
 from collections.abc import Generator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import av
@@ -17,11 +17,13 @@ from kinetrace.problems import Damage
 from kinetrace.runtime.arrays import Bytes
 from kinetrace.runtime.spans import Span
 from kinetrace.runtime.subprocesses import heartbeat
+from kinetrace.video.cropping import Cropper
 from kinetrace.video.exposure import Exposure, Levels, stored_grey
 from kinetrace.video.filters import Filters, filter_chain, frame_layout
 from kinetrace.video.hdr import ordinary_levels
 from kinetrace.video.pictures import Picture
 from kinetrace.video.sources import Source
+from kinetrace.video.subjects import Subject
 from kinetrace.video.view import View, crop_shares
 
 SIDE_MULTIPLE = 4
@@ -58,6 +60,7 @@ class Frame(NamedTuple):
     """Grey `pixels` at `time` seconds. `tick` is the nearest beat of the view's frame rate.
 
     No frame is ever repeated: a slower source skips ticks, and motion is divided by the real time between.
+    Where several subjects are read together, `subject` is the number of this one.
     """
 
     time: float
@@ -66,6 +69,7 @@ class Frame(NamedTuple):
     placement: Placement
     snapshot: Bytes | None = None
     narrow_range: bool = False
+    subject: int = 0
 
     @property
     def nbytes(self) -> int:
@@ -168,12 +172,17 @@ class Framer:
         self._framing: _Framing | None = None
         self._last_tick, self._last_time = -1, 0.0
 
-    def push(self, picture: Picture) -> Frame | None:
-        # The margin keeps a frame that lies exactly between two ticks on one side, despite rounding.
-        tick = math.floor(picture.time * self._view.frame_rate + 0.45)
+    def _tick_at(self, time: float) -> int:
         if self._view.size is None:
-            tick = self._last_tick + (1 if picture.time - self._last_time < LONGEST_STEP_SECONDS else GAP_TICKS)
-        if tick <= self._last_tick:
+            return self._last_tick + (1 if time - self._last_time < LONGEST_STEP_SECONDS else GAP_TICKS)
+        # The margin keeps a frame that lies exactly between two ticks on one side, despite rounding.
+        return math.floor(time * self._view.frame_rate + 0.45)
+
+    def wants(self, time: float) -> bool:
+        return self._tick_at(time) > self._last_tick
+
+    def push(self, picture: Picture) -> Frame | None:
+        if (tick := self._tick_at(picture.time)) <= self._last_tick:
             return None
         due = None if self._snapshots is None else self._snapshots.due(self._last_tick, tick)
         self._last_tick, self._last_time, framing = tick, picture.time, self._framing
@@ -192,29 +201,57 @@ class Framer:
         return Frame(picture.time, tick, pixels, framing.placement, snapshot, framing.narrow_range and levels is None)
 
 
+class SubjectFramer:
+    """A `Framer` for each subject of a video, or for the whole of it. A subject's box replaces the view's crop."""
+
+    def __init__(self, view: View, name: str, snapshots: Snapshots | None, source: Source | None = None) -> None:
+        self._view, self._name, self._snapshots, self._source = view, name, snapshots, source
+        self._crop, self._framers = Cropper(view.size, colour=snapshots is not None), dict[int, Framer]()
+
+    def push(self, picture: Picture, number: int, subject: Subject | None) -> Frame | None:
+        """`number` tells the subjects apart."""
+        if number not in self._framers:
+            view = self._view if subject is None else replace(self._view, crop=None)
+            self._framers[number] = Framer(view, self._name, self._snapshots, Exposure(self._source))
+        if subject is None or not self._framers[number].wants(picture.time):
+            return self._framers[number].push(picture)
+        own = self._crop(picture, subject)
+        return None if own is None else self._framers[number].push(own)
+
+
 def framed(
-    source: Source, view: View, spans: Sequence[Span], snapshots: Snapshots | None
+    source: Source, view: View, wanted: Sequence[tuple[Subject | None, Sequence[Span]]], snapshots: Snapshots | None
 ) -> Generator[Frame | Damage, None, None]:
-    """The frames within `spans` and, between them, any damage that was met."""
+    """The frames of each of some subjects within its spans and, between them, any damage that was met."""
     damage: list[Damage] = []
-    framer, decoded, remaining = Framer(view, source.name, snapshots, Exposure(source)), 0, deque(spans)
-    with closing(source.pictures(spans[0].start, damage.append)) as pictures:
+    framer, decoded = SubjectFramer(view, source.name, snapshots, source), 0
+    start, remaining = min(spans[0].start for _, spans in wanted), [deque(spans) for _, spans in wanted]
+    with closing(source.pictures(start, damage.append)) as pictures:
         for picture in pictures:
             heartbeat()
             decoded += 1
             yield from damage
             damage.clear()
-            while picture.time > remaining[0].end:
-                remaining.popleft()
-                if not remaining:
-                    return
-            if picture.time >= remaining[0].start and (frame := framer.push(picture)) is not None:
-                yield frame
+            for number, ((subject, _), spans) in enumerate(zip(wanted, remaining, strict=True)):
+                while spans and picture.time > spans[0].end:
+                    spans.popleft()
+                if spans and picture.time >= spans[0].start and (frame := framer.push(picture, number, subject)):
+                    yield frame._replace(subject=number) if number else frame
+            if not any(remaining):
+                return
     yield from damage
-    if decoded == 0 and spans[0].start == 0:
+    if decoded == 0 and start == 0:
         raise VideoError(f"{source.name}: no frame could be decoded. Copy or export it again.")
-    if decoded == 1 and spans[0].start == 0:
+    if decoded == 1 and start == 0:
         raise VideoError(f"{source.name}: it has a single frame, so it shows no motion. Use a longer clip.")
+
+
+def first_size(source: Source) -> tuple[int, int]:
+    """The first picture's upright width and height."""
+    with closing(source.pictures()) as pictures:
+        for picture in pictures:
+            return picture.upright_size
+    raise VideoError(f"{source.name}: no frame could be decoded. Copy or export it again.")
 
 
 def size_and_count(source: Source) -> tuple[tuple[int, int] | None, int]:

@@ -7,7 +7,7 @@ from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from itertools import islice, takewhile
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, cast, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,9 @@ from numpy.typing import NDArray
 from kinetrace.errors import UsageError, VideoError
 from kinetrace.problems import ReportDamage, ignore_damage
 from kinetrace.runtime.arrays import Doubles
+from kinetrace.runtime.subprocesses import heartbeat, stream_from_subprocess
+from kinetrace.runtime.threads import check_cancelled
+from kinetrace.video.cropping import Cropper
 from kinetrace.video.files import VideoFile, no_rate_error
 from kinetrace.video.frame_folders import FrameFolder
 from kinetrace.video.frame_folders import is_numbered_image as is_numbered_image
@@ -23,10 +26,13 @@ from kinetrace.video.norpix import NorpixFile
 from kinetrace.video.pictures import Picture, picture_of
 from kinetrace.video.single_files import file_at
 from kinetrace.video.spaced import EvenlySpaced, check_rate
+from kinetrace.video.subjects import Subject
 from kinetrace.video.tiff import TiffStack
 from kinetrace.video.view import DEFAULT_FRAME_RATE
 
 log = logging.getLogger("kinetrace")
+
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -106,9 +112,86 @@ class ByFrame:
                 yield replace(picture, time=number / DEFAULT_FRAME_RATE)
 
 
-Stored = VideoFile | FrameFolder | NorpixFile | TiffStack | JoinedFiles | Excerpt
+@dataclass(frozen=True)
+class Cropped:
+    """One subject of a video, as a video of its own. It has no pictures while the subject is out of view."""
+
+    whole: "Source"
+    subject: Subject
+
+    @property
+    def _stored(self) -> "Stored":
+        return cast("Stored", self.whole)
+
+    @property
+    def path(self) -> Path:
+        return self._stored.path
+
+    @property
+    def name(self) -> str:
+        return self.whole.name
+
+    def duration(self) -> float:
+        return self._stored.duration()
+
+    def frame_times(self) -> Doubles:
+        return self._stored.frame_times()
+
+    def picture_delay(self) -> float:
+        return self._stored.picture_delay()
+
+    def fingerprint(self) -> str:
+        return self._stored.fingerprint()
+
+    def entry_points(self, plan: Callable[[float], list[float]]) -> list[float]:
+        return self.whole.entry_points(plan)
+
+    def pictures(self, start: float = 0.0, report: ReportDamage = ignore_damage) -> Generator[Picture, None, None]:
+        crop = Cropper()
+        with closing(self.whole.pictures(start, report)) as pictures:
+            for picture in pictures:
+                heartbeat()
+                if (own := crop(picture, self.subject)) is not None:
+                    yield own
+
+
+Stored = VideoFile | FrameFolder | NorpixFile | TiffStack | JoinedFiles | Excerpt | Cropped
 Source = Stored | VideoArray | ByFrame
 Video = str | os.PathLike[str] | NDArray[Any]
+
+
+@overload
+def whole_of(source: Stored) -> Stored: ...
+@overload
+def whole_of(source: Source) -> Source: ...
+def whole_of(source: Source) -> Source:
+    """The video that a subject was cut from; any other is its own."""
+    return source.whole if isinstance(source, Cropped) else source
+
+
+def subject_of(source: Source) -> Subject | None:
+    return source.subject if isinstance(source, Cropped) else None
+
+
+def subject_name(source: Source) -> str | None:
+    """None for the whole picture."""
+    return source.subject.name if isinstance(source, Cropped) else None
+
+
+def title_of(source: Source) -> str:
+    """For messages: the video's name, with any subject's."""
+    return source.name if (name := subject_name(source)) is None else f"{source.name}, subject {name}"
+
+
+def decoded_apart(
+    source: Source, work: Callable[..., Generator[Item, None, None]], *arguments: object
+) -> Generator[Item, None, None]:
+    """The items of `work(source, *arguments)`, which runs in a decoding process unless the frames are in memory."""
+    in_memory, task = isinstance(whole_of(source), VideoArray), (source, *arguments)
+    with closing(work(*task) if in_memory else stream_from_subprocess(source.name, work, *task)) as items:
+        for item in items:
+            check_cancelled()
+            yield item
 
 
 def stored_at(path: Path, frame_rate: float | None = None) -> Stored:
@@ -133,7 +216,7 @@ def check_clock(source: Source) -> None:
     if isinstance(source, JoinedFiles):
         for part in source.parts():
             check_clock(part)
-    elif isinstance(source, Excerpt):
+    elif isinstance(source, Excerpt | Cropped):
         check_clock(source.whole)
     elif isinstance(source, EvenlySpaced) and source.guessed:
         raise no_rate_error(source.name)
@@ -141,6 +224,7 @@ def check_clock(source: Source) -> None:
 
 def paths_of(source: Stored) -> list[Path]:
     """What no output may replace."""
+    source = whole_of(source)
     with suppress(VideoError):  # Reading it will name the cause.
         if isinstance(source, JoinedFiles):
             return [source.path, *listed_in(source.path)]
@@ -168,6 +252,8 @@ def identity(source: Source) -> str | None:
     """Equal for sources with equal pictures at equal times, wherever they lie. An array has none."""
     if isinstance(source, VideoArray):
         return None
+    if isinstance(source, Cropped):
+        return (whole := identity(source.whole)) and f"{whole} {source.subject.key}"
     if isinstance(source, Excerpt | ByFrame):
         limits = (source.start, source.end) if isinstance(source, Excerpt) else (source.first, source.last)
         return (whole := identity(source.whole)) and f"{whole} {type(source).__name__} {limits}"

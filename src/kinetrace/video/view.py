@@ -7,6 +7,7 @@ from numbers import Integral
 from kinetrace.errors import UsageError, VideoError
 
 DEFAULT_SIZE = 240
+FOLLOWED_SIZE = 160  # of the box around a followed subject
 DEFAULT_FRAME_RATE = 25.0
 SMALLEST_SIZE, LARGEST_SIZE = 64, 2160
 SLOWEST_RATE, FASTEST_RATE = 1.0, 240.0

@@ -76,13 +76,13 @@ def _rows_of(path: Path, reading: Reading) -> list[Row]:
         raise DataError(f"{path}: above the limit of {LARGEST_FILE_BYTES // 2**20} MB for a label file. Split it.")
     if path.suffix.lower() in WORKBOOKS:
         return _workbook_rows(path, reading)
-    text = _text_of(path, reading).replace("\r\n", "\n").replace("\r", "\n")
+    text = text_of(path, reading).replace("\r\n", "\n").replace("\r", "\n")
     if text.count("\n") > MAX_LINES or sum(map(text.count, ",;\t|")) > MAX_SEPARATORS:
         raise DataError(f"{path}: above the limit of {MAX_LINES:,} lines or {MAX_SEPARATORS:,} cells. Split it.")
     return _finished(*_text_rows(path, text, reading), reading)
 
 
-def _text_of(path: Path, reading: Reading) -> str:
+def text_of(path: Path, reading: Reading) -> str:
     encodings = [reading.encoding] if reading.encoding else ["utf_8", "utf_16", "cp1252"]
     decoded = from_bytes(path.read_bytes(), threshold=2, cp_isolation=encodings).best()
     if decoded is None:

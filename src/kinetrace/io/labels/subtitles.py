@@ -1,13 +1,16 @@
-"""WebVTT and SRT, in which a cue's text is the label."""
+"""WebVTT and SRT, in which a cue's text is the label, and its voice the subject."""
 
 import html
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from kinetrace.io.labels.rows import Row, names_after, seconds
 
 TIMING = re.compile(r"^\s*([\d:.,]+)\s*-->\s*([\d:.,]+)", re.MULTILINE)
+# SRT has no voices. Between a subject and its label stands a colon that is marked, invisibly, as not part of either.
+SPEAKER_MARK = ":\N{WORD JOINER} "
 
 
 def subtitle_rows(path: Path, text: str) -> Iterator[Row]:
@@ -23,6 +26,12 @@ def subtitle_rows(path: Path, text: str) -> Iterator[Row]:
         elif times is not None:
             label = re.sub(r"</?[a-zA-Z\d][^<>]*>", "", line)
             label = html.unescape(label) if is_vtt else re.sub(r"\{\\[^{}]*\}", "", label)
-            label = label.replace("\N{WORD JOINER}", "").strip()
+            voice = re.match(r"\s*<v(?:\.\S*)?\s+([^<>]+)>", line) if is_vtt else None
+            speaker, _, label = label.rpartition(SPEAKER_MARK)
+            subject, label = (
+                each.replace("\N{WORD JOINER}", "").strip()
+                for each in (html.unescape(voice[1]) if voice else speaker, label)
+            )
             if label:
-                yield Row(str(path), f"line {number}", videos, label, *times, guessed=not named, clock="player")
+                row = Row(str(path), f"line {number}", videos, label, *times, guessed=not named, clock="player")
+                yield replace(row, subject=subject, tags=(subject,)) if subject else row

@@ -1,0 +1,81 @@
+"""DeepLabCut's predictions, which are pandas tables with a row for each frame, as CSV or HDF5."""
+
+import io
+import pickle
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from kinetrace.errors import DataError
+from kinetrace.io.tracks.boxes import Boxes, check_amount
+
+MIN_LIKELIHOOD = 0.6  # DeepLabCut's own default
+LANDMARKS = "single"  # the individual that holds the points which belong to no animal
+PLAIN_CLASSES = {("pandas.core.indexes.frozen", "FrozenList"), ("copy_reg", "_reconstructor"), ("__builtin__", "list")}
+
+
+class _PlainValues(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> Any:
+        if (module, name) not in PLAIN_CLASSES:
+            raise PermissionError(name)
+        return lambda *_: []
+
+
+def _check_runs_no_code(path: Path) -> None:
+    """PyTables unpickles a file's attributes and objects, and a pickle can call anything."""
+    import h5py
+
+    def check(_: str, node: Any) -> None:
+        if "PSEUDOATOM" in node.attrs:
+            raise PermissionError("objects")
+        for value in node.attrs.values():
+            if (
+                isinstance(value, bytes | str)
+                and (data := value.encode() if isinstance(value, str) else value)[-1:] == b"."
+            ):
+                with suppress(pickle.UnpicklingError, EOFError):
+                    _PlainValues(io.BytesIO(data), encoding="latin1").load()
+
+    with h5py.File(path) as file:
+        try:
+            check("", file)
+            file.visititems(check)
+        except PermissionError:
+            raise DataError(f"{path}: it holds Python objects, which could run code. Give its .csv instead.") from None
+
+
+def deeplabcut_boxes(path: Path, lines: list[str]) -> list[Boxes]:
+    """`lines` are the first of a CSV file, and none for HDF5."""
+    import pandas as pd
+
+    if lines:
+        levels, separator = 4 if lines[1].startswith("individuals") else 3, lines[0][len("scorer")]
+        table: Any = pd.read_csv(
+            path,
+            header=list(range(levels)),
+            index_col=0,
+            sep=separator,
+            decimal=".,"[separator == ";" and "," in lines[-1]],
+        )
+    else:
+        _check_runs_no_code(path)
+        table = pd.read_hdf(path)
+    if not pd.api.types.is_integer_dtype(table.index) or table.index.min() < 0:
+        raise DataError(f"{path}: its rows are labelled pictures, not frames. Give the output of analyze_videos.")
+    several = table.columns.nlevels == 4
+    owners = table.columns.get_level_values(1) if several else np.array(["1"] * table.shape[1])
+    names, coordinate = (
+        [name for name in dict.fromkeys(owners) if name != LANDMARKS],
+        table.columns.get_level_values(-1),
+    )
+    check_amount(path, int(table.index.max()) + 1, len(names))
+    points = np.full((table.index.max() + 1, len(names), ((coordinate == "x") & (owners == names[0])).sum(), 2), np.nan)
+    for number, name in enumerate(names):
+        x, y, sure = (
+            table.loc[:, (owners == name) & (coordinate == each)].to_numpy(float) for each in ("x", "y", "likelihood")
+        )
+        unsure = sure < MIN_LIKELIHOOD if sure.size else np.zeros(x.shape, bool)
+        points[table.index, number] = np.where(unsure[..., None], np.nan, np.stack([x, y], axis=2))
+    return [Boxes.around(list(map(str, names)), points, complete=True)]
