@@ -8,7 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from kinetrace.api import check, evaluate, extract, extract_all, load, review, train
+    from kinetrace.api import check, evaluate, extract, extract_all, load, review, track, train
     from kinetrace.data.events import Event, LiveEvent
     from kinetrace.data.scores import Scores
     from kinetrace.errors import KinetraceError
@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from kinetrace.io.listing import read_labels
     from kinetrace.model import Model
     from kinetrace.searching import search
+    from kinetrace.timeline.movement import Movement, Zone
+    from kinetrace.video.subjects import Region
 
 __version__ = "0.4.0"
 __all__ = [
@@ -30,9 +32,12 @@ __all__ = [
     "LiveEvent",
     "Match",
     "Model",
+    "Movement",
     "Prediction",
+    "Region",
     "Scores",
     "Watcher",
+    "Zone",
     "check",
     "evaluate",
     "extract",
@@ -41,6 +46,7 @@ __all__ = [
     "read_labels",
     "review",
     "search",
+    "track",
     "train",
 ]
 
@@ -52,6 +58,9 @@ _HOMES = {
     "LiveEvent": "data.events",
     "Match": "inference.search",
     "Model": "model",
+    "Movement": "timeline.movement",
+    "Region": "video.subjects",
+    "Zone": "timeline.movement",
     "Prediction": "inference.predictions",
     "Scores": "data.scores",
     "Watcher": "inference.watcher",
