@@ -8,6 +8,7 @@ import time
 
 import httpx
 import pytest
+from playwright.sync_api import expect
 
 
 def until(condition, seconds=120):
@@ -81,3 +82,10 @@ def studio():
         each.client.close()
         if each.process.returncode is None:
             each.kill()
+
+
+def learned(editor, served):
+    """Waits until the page shows the predictions of a model that has learned every edit."""
+    expect(editor("#saved")).to_have_text("Saved")
+    expect(editor("#learning")).to_have_attribute("data-model", served.settled()["model"])
+    editor.page.wait_for_timeout(200)

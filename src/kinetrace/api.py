@@ -22,6 +22,7 @@ from kinetrace.io.areas import Regions, Zones
 from kinetrace.io.descriptor_arrays import Features, extracted
 from kinetrace.io.examples import Data, Examples, PerVideo, names_actions
 from kinetrace.io.label_files import Files, Labels
+from kinetrace.io.studio_subjects import with_project_subjects
 from kinetrace.io.subjects import Follow, SubjectFinder, Subjects, Tracks
 from kinetrace.model import Model
 from kinetrace.options import FeatureSettings, Options, Settings
@@ -99,7 +100,7 @@ def train(
     options = Options(method or (earlier.method if earlier else "motion"), seed, settings, device)
     if earlier is not None:
         options.check_reuse_of(earlier.method)
-    subjects = _subjects(regions, follow, tracks, options, earlier)
+    subjects = _subjects(regions, follow, tracks, examples, options, earlier)
     with (
         open_workers(jobs, progress, cache, scheduler) as workers,
         Trainer(options, workers, earlier=earlier) as trainer,
@@ -115,9 +116,10 @@ def train(
 
 
 def _subjects(
-    regions: Regions, follow: Follow, tracks: Tracks, options: Options, model: Model | None = None
+    regions: Regions, follow: Follow, tracks: Tracks, examples: Examples, options: Options, model: Model | None = None
 ) -> Subjects:
-    subjects = Subjects.of(regions, follow, tracks).cropped_to(options.settings.get("crop"))
+    subjects = with_project_subjects(Subjects.of(regions, follow, tracks), examples.files)
+    subjects = subjects.cropped_to(options.settings.get("crop"))
     return subjects if model is None else model.completed(subjects)
 
 
@@ -191,7 +193,7 @@ def evaluate(
     examples = _examples(data, labels, corrections, groups, groups_from)
     if (examples.has_groups or folds) if protocol else (lists or split != "standard"):
         raise UsageError("A protocol has its own groups and folds, and only a protocol has a split and lists.")
-    subjects = _subjects(regions, follow, tracks, options, model)
+    subjects = _subjects(regions, follow, tracks, examples, options, model)
     if protocol and subjects:
         raise UsageError("A protocol looks at whole pictures. Leave out regions, follow and tracks.")
     if protocol and examples.is_list:
@@ -271,7 +273,7 @@ def check(
     options = Options(method, settings=cast(Settings, settings))
     examples, problems = _examples(data, labels, corrections, groups, groups_from), list[Problem]()
     sheet = _output(picture, (".png", ".jpg", ".jpeg"), examples.files)
-    subjects = _subjects(regions, follow, tracks, options)
+    subjects = _subjects(regions, follow, tracks, examples, options)
     with open_workers(jobs, progress, cache, scheduler) as workers:
         finder = SubjectFinder(subjects, workers, problems.append)
         try:
@@ -337,7 +339,7 @@ def _features(
     settings: FeatureSettings,
 ) -> Iterator[Features]:
     options, workers = Options(settings=cast(Settings, settings)), Workers(jobs)
-    subjects = _subjects(regions, follow, tracks, options)
+    subjects = _subjects(regions, follow, tracks, examples, options)
     analysis = options.for_export(subjects.move)
     results = each_result(
         sources, subjects.split(sources, workers), lambda own: extracted(own, analysis, workers, in_memory=True)

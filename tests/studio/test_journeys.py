@@ -12,20 +12,13 @@ from browsing import MARKUP, SHOWN_NUMBER, Editor, needs_chromium, numbered_fram
 from footage import moving_patch, performance, write
 from PIL import Image
 from playwright.sync_api import expect
-from studios import until
+from studios import learned, until
 
 import kinetrace
 
 pytestmark = needs_chromium
 SCRIPT = [("", 1), ("shake", 2), ("", 1), ("nod", 2), ("", 1), ("shake", 2), ("", 1)]
 CIRCLING = [("", 1), ("circle", 2), ("", 1), ("nod", 2), ("", 1), ("circle", 2), ("", 1)]
-
-
-def learned(editor, served):
-    """Waits until the page shows the predictions of a model that has learned every edit."""
-    expect(editor("#saved")).to_have_text("Saved")
-    expect(editor("#learning")).to_have_attribute("data-model", served.settled()["model"])
-    editor.page.wait_for_timeout(200)
 
 
 def counts(editor, path):

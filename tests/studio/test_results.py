@@ -43,7 +43,7 @@ def test_the_table_says_what_was_checked_and_has_no_zeros_for_what_was_not_seen(
         ("a", None): Answer([("=run", 2, 6, 0.9), ("=run", 15, 25, 0.9)], 0.2, {}, [Span(0, 100)]),
         ("b", None): Answer([], 0.2, {}, [Span(0, 60)]),
     }
-    results = list(results_of(Snapshot(contents, Path(), {}), Outcome("", ["=run"], answers)))
+    results = list(results_of(Snapshot(contents, Path(), {}), Outcome("", ["=run"], answers), Path()))
     assert results_table(results).decode().splitlines() == [
         "video,label,count,total,mean,latency,duration,observed,checked,checked_share,labelled",
         "a.mp4,'=run,2,6.0,3.0,2,100.0,100.0,20.0,0.2,1",

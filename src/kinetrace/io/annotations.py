@@ -23,6 +23,7 @@ from kinetrace.video.sources import Stored, stored_at, whole_of
 
 # Subtitles and ELAN cannot hold an event of no length, so an instant lasts a millisecond there.
 INSTANT_SECONDS = 0.0015
+UNLABELLED = "No labels, and so no use, for"
 
 
 def load_annotations(
@@ -53,7 +54,7 @@ def load_annotations(
         by_video.setdefault(joiner.videos[path], []).insert(0, Row(str(data), "a folder", (), label))
     if unlabelled := [path for path in paths if joiner.videos[path] not in by_video]:
         amount = counted(len(unlabelled), "video")
-        report(label_problem(f"No labels, and so no use, for {amount}, such as {unlabelled[0]}."))
+        report(label_problem(f"{UNLABELLED} {amount}, such as {unlabelled[0]}."))
 
     order = {video: at for at, video in enumerate(joiner.videos.values())}
     if find_subjects is not None:

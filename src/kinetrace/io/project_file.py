@@ -8,16 +8,17 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 
 from kinetrace.errors import DataError
-from kinetrace.io.project_items import Action, Group, Item, Mark, Settings
-from kinetrace.runtime.names import readable
+from kinetrace.io.project_items import Action, Group, Item, Mark, Mend, Region, Settings, Zone
+from kinetrace.runtime.names import natural_key, readable
 from kinetrace.video.sources import Stored, stored_at
 
 Kind = TypeVar("Kind")
+OfVideo = TypeVar("OfVideo", Region, Zone, Mend)
 
 PROJECT_ENDING = ".kinetrace"
 APPLICATION_ID, FORMAT_VERSION = int.from_bytes(b"KINE"), 1
@@ -63,8 +64,39 @@ class Contents:
     videos: dict[str, Video]
     items: dict[str, Item]
 
+    @cached_property
+    def _by_kind(self) -> dict[type, list[Any]]:
+        kinds = defaultdict[type, list[Any]](list)
+        for item in self.items.values():
+            kinds[Mark if isinstance(item, Mark) else type(item)].append(item)
+        return dict(kinds)
+
     def all(self, kind: type[Kind]) -> list[Kind]:
-        return [item for item in self.items.values() if isinstance(item, kind)]
+        """`kind` is that of an item, or `Mark` for all the kinds of marks."""
+        return self._by_kind.get(kind, [])
+
+    def of_video(self, kind: type[OfVideo], video: str) -> list[OfVideo]:
+        """Its own or, if it has none, those that are for all videos."""
+        items = self.all(kind)
+        own = [item for item in items if item.video == video] or [item for item in items if item.video is None]
+        return sorted(own, key=lambda item: natural_key(getattr(item, "name", item.id)))
+
+    def subjects_of(self, video: str) -> list[str]:
+        """Their names, as `following.naming` gives them. There are none if the whole picture is labelled."""
+        regions, count = [region.name for region in self.of_video(Region, video)], self.settings.follow
+        numbers = [str(number + 1) for number in range(count)]
+        return (
+            [f"{name}/{number}" for name in regions for number in numbers]
+            if regions and count > 1
+            else regions or numbers
+        )
+
+    def marks_of(self, video: str, subject: str | None) -> list[Mark]:
+        """A video without subjects has everybody's marks, and a lone subject also those of the whole picture."""
+        subjects, marks = self.subjects_of(video), self.marks.get(video, [])
+        if not subjects:
+            return marks
+        return [mark for mark in marks if mark.subject == subject or (mark.subject is None and subjects == [subject])]
 
     def source_of(self, video: Video) -> Stored:
         return stored_at(self.folder / video.path, self.frame_rate)

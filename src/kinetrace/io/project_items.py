@@ -59,7 +59,7 @@ class Group(_Item, frozen=True):
 
 
 class Region(_Item, frozen=True):
-    """A subject that stays in a box: of one video, or with None of all."""
+    """A box with a subject: of one video, or with None of all that have no regions of their own."""
 
     name: Name
     video: Id | None
@@ -72,7 +72,7 @@ class Region(_Item, frozen=True):
 
 
 class Zone(_Item, frozen=True):
-    """A polygon in which each subject's time is counted: of one video, or with None of all."""
+    """A polygon in which each subject's time is counted: of one video, or with None of all that have none."""
 
     name: Name
     video: Id | None
@@ -94,12 +94,16 @@ class Settings(_Item, frozen=True):
 
     Attributes:
         exclusive: Starting an action from the keyboard ends the others.
-        follow: The number of moving subjects to follow, or 0.
+        follow: The number of moving subjects to follow in each region, or 0.
+        overhead: The camera looks down.
+        scale: Such as "400=50cm"; without one, lengths are in pixels.
         analysis: Raising this number has the embedder fitted afresh.
     """
 
     exclusive: bool = False
-    follow: Annotated[int, Meta(ge=0, le=50)] = 0
+    follow: Annotated[int, Meta(ge=0, le=20)] = 0
+    overhead: bool = False
+    scale: Name | None = None
     analysis: int = 0
 
 

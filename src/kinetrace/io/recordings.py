@@ -7,14 +7,12 @@ from itertools import permutations
 from kinetrace.data.corrections import corrected, merged, missing_from
 from kinetrace.data.dataset import Recording
 from kinetrace.data.events import Event
-from kinetrace.data.watching import inferred_watching, usual_pause
+from kinetrace.data.watching import inferred_watching, seen_with, usual_pause
 from kinetrace.errors import DataError
 from kinetrace.io.label_files import Labels
 from kinetrace.io.labels.rows import IGNORED, WATCHED, Row
 from kinetrace.runtime.spans import Span, union, without
 from kinetrace.video.sources import Stored
-
-SEEN_AROUND_INSTANT = 0.3
 
 # A row, and the seconds of its video that it covers.
 PlacedRow = tuple[Row, Span]
@@ -91,11 +89,7 @@ def _events(rows: list[PlacedRow]) -> list[Event]:
 def _recording(video: Stored, duration: float, rows: list[PlacedRow], assumed: list[Span]) -> Recording:
     """Watched time is what the rows state, the time of their events, and what is `assumed`; less what is ignored."""
     events = _events(rows)
-    around = [
-        (max(0, event.start - slack), min(duration, event.end + slack))
-        for event in events
-        for slack in [0 if event.duration else SEEN_AROUND_INSTANT]
-    ]
+    around = [seen_with(event.start, event.end, duration) for event in events]
     watched = without(union([*assumed, *_spans(rows, WATCHED), *around]), _spans(rows, IGNORED))
     return Recording(video, duration, events, watched, group_of([row for row, _ in rows]))
 

@@ -6,8 +6,9 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict
 from functools import partial
+from itertools import groupby
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 from urllib.parse import quote
 
 from kinetrace.data.events import Timeline
@@ -15,6 +16,7 @@ from kinetrace.data.signatures import signature_of
 from kinetrace.errors import attempted, successes
 from kinetrace.io.labels.rows import IGNORED, REVIEW_MARK, WATCHED
 from kinetrace.reports.pages import save_page
+from kinetrace.reports.subject_boxes import described_boxes
 from kinetrace.runtime.cache import key_of
 from kinetrace.runtime.files import atomic_write
 from kinetrace.runtime.names import NOT_PLAIN_TEXT, readable, safe_file_name
@@ -23,7 +25,7 @@ from kinetrace.runtime.subprocesses import run_in_subprocess
 from kinetrace.runtime.workers import Workers
 from kinetrace.video.cutting import cut
 from kinetrace.video.playback import playback_of
-from kinetrace.video.sources import Stored, identity
+from kinetrace.video.sources import Source, Stored, identity, subject_of, whole_of
 
 COPY_BOX = (854, 854)
 
@@ -43,29 +45,34 @@ def _playable(page: Path, source: Stored, content: str, native: bool) -> Path:
     return copy
 
 
-def _described(page: Path, found: tuple[Stored, Timeline]) -> dict[str, Any]:
-    source, timeline = found
+def _described(page: Path, found: list[tuple[Source, Timeline]]) -> dict[str, Any]:
+    """Of one video, from each of its subjects."""
+    source, timelines = cast(Stored, whole_of(found[0][0])), [timeline for _, timeline in found]
     playback, content = playback_of(source), key_of(identity(source))
     playable, duration = _playable(page, source, content, playback.native), playback.duration
     return {
         "id": content,
-        "name": readable(timeline.video),
+        "name": readable(timelines[0].video),
         "duration": duration,
-        "subjects": [],
+        "subjects": [each.subject for each in timelines] if any(each.subject for each in timelines) else [],
+        "boxes": described_boxes([subject for own, _ in found if (subject := subject_of(own)) and subject.name]),
         "playback": asdict(playback),
         "address": quote(os.fsencode(playable.relative_to(page.parent.resolve()).as_posix())),
         "file": readable(playable.name),
         "signature": signature_of(playable),
         "events": [
-            [each.subject, each.label, each.start, min(each.end, duration), each.confidence] for each in timeline.events
+            [each.subject, each.label, each.start, min(each.end, duration), each.confidence]
+            for timeline in timelines
+            for each in timeline.events
         ],
     }
 
 
-def save_editor(path: Path, found: Sequence[tuple[Stored, Timeline]], classes: list[str], workers: Workers) -> None:
+def save_editor(path: Path, found: Sequence[tuple[Source, Timeline]], classes: list[str], workers: Workers) -> None:
     """The browser keeps a review by the content of its video, so the page can be made again and loses none."""
     describe = partial(attempted, partial(_described, path))
-    videos, copies = list(successes(workers.map(describe, found, "Preparing the videos"))), Counter[str]()
+    by_video = [list(own) for _, own in groupby(found, lambda pair: pair[1].video)]
+    videos, copies = list(successes(workers.map(describe, by_video, "Preparing the videos"))), Counter[str]()
     for video in videos:  # Each copy of one video has a review of its own.
         copies[video["id"]] += 1
         video["id"] += f" {copies[video['id']]}"

@@ -77,11 +77,12 @@ class Outputs:
         """Returns the files of timelines, scores and paths, and the rendered videos."""
         if not findings:
             return []
-        timelines = [timeline for each in findings for timeline in each.timelines]
+        pairs = [pair for each in findings for pair in zip(each.sources, each.timelines, strict=True)]
+        timelines = [timeline for _, timeline in pairs]
         if self._page:
             from kinetrace.reports.editor import save_editor
 
-            save_editor(self._page, [(self._sources[each.video], each) for each in timelines], self._classes, workers)
+            save_editor(self._page, pairs, self._classes, workers)
         elif self._files:
             export.write_timelines(self._files, timelines, self._sources)
         if self._summary:
@@ -90,7 +91,6 @@ class Outputs:
         if self._paths:
             write_paths(self._paths, [movement for each in findings for movement in each.movements])
         if self._clips:
-            pairs = [pair for each in findings for pair in zip(each.sources, each.timelines, strict=True)]
             save_clips(self._clips, pairs, self._inputs, workers)
         rendering = partial(attempted, self._render)
         rendered = successes(workers.map(rendering, findings, "Rendering")) if self._renders else []

@@ -7,6 +7,8 @@ from kinetrace.errors import UsageError
 from kinetrace.io.labels.rows import IGNORED, WATCHED, label_key
 from kinetrace.io.project_file import Contents
 from kinetrace.io.project_items import Action, Change, Item, Label, Mark, Region, Settings, Watched, Zone
+from kinetrace.io.project_subjects import region_of, zone_of
+from kinetrace.timeline.movement import Scale
 
 END_SLACK_SECONDS = 0.01
 
@@ -20,8 +22,6 @@ def check_consistent(contents: Contents, changes: Sequence[Change]) -> None:
         _check_actions(contents)
     if Region in kinds:
         _check_distinct("regions", ((each.name.casefold(), each.video) for each in contents.all(Region)))
-    if Zone in kinds:
-        _check_distinct("zones", ((each.name.casefold(), each.video) for each in contents.all(Zone)))
 
 
 def _check_item(contents: Contents, item: Item) -> None:
@@ -29,8 +29,13 @@ def _check_item(contents: Contents, item: Item) -> None:
         raise UsageError("That video is not in the project.")
     if isinstance(item, Settings) != (item.id == "settings"):
         raise UsageError("The settings, and nothing else, have the id 'settings'.")
-    if isinstance(item, Region) and item.turn not in (0, 90, 180, 270):
-        raise UsageError("A region turns by 0, 90, 180 or 270 degrees.")
+    # Making these checks them.
+    if isinstance(item, Region):
+        region_of(item)
+    elif isinstance(item, Zone):
+        zone_of(item)
+    elif isinstance(item, Settings):
+        Scale.parse(item.scale)
     if isinstance(item, Mark):
         duration = contents.videos[item.video].duration or float("inf")
         if not item.start <= item.end <= duration + END_SLACK_SECONDS or item.start >= duration:

@@ -12,13 +12,16 @@ from time import monotonic
 
 from kinetrace.errors import DataError, KinetraceError
 from kinetrace.io.project_file import Contents, Video
+from kinetrace.io.project_items import Region
 from kinetrace.runtime.cache import key_of
 from kinetrace.runtime.names import counted, natural_key
 from kinetrace.studio.helper import Helper
 from kinetrace.studio.library import Library
-from kinetrace.studio.messages import Analysed, Job, Outcome, Snapshot, Stretch
+from kinetrace.studio.messages import Analysed, Job, Outcome, Snapshot, Stretch, job_key
 from kinetrace.studio.project import Project
+from kinetrace.studio.subject_files import load_subjects, subjects_file
 from kinetrace.video.playback import Playback
+from kinetrace.video.subjects import Subject
 
 # Looking through the folder takes at most a small share of the time, however many files it has.
 SCAN_SECONDS, SCAN_SHARE = 1.5, 0.05
@@ -33,7 +36,8 @@ class Engine:
 
     def __init__(self, project: Project, jobs: int | None = None) -> None:
         self.project, self.library = project, Library(project)
-        self.analyst = Helper("kinetrace.studio.analyst", "Analyst", jobs)
+        self.analyst = Helper("kinetrace.studio.analyst", "Analyst", project.work, jobs)
+        self.follower = Helper("kinetrace.studio.analyst", "Analyst", project.work, jobs, niceness=2)
         self.learner = Helper("kinetrace.studio.learner", "Learner", jobs, niceness=2)
         self.tester = Helper("kinetrace.studio.learner", "Learner", jobs)
         self.outcome = Outcome()
@@ -45,6 +49,7 @@ class Engine:
         self._results: dict[tuple[Path, str], Analysed] = {}
         self._looked_up: set[tuple[Path, str]] = set()
         self._failed_on: object = None
+        self._running: tuple[Path, dict[str, str]] | None = None
         self._updating, self._closed = threading.Lock(), threading.Event()
         self._to_analyse, self._to_learn = threading.Event(), threading.Event()
         self._threads = [threading.Thread(target=self._watch, daemon=True)] + [
@@ -54,17 +59,28 @@ class Engine:
 
     def start(self) -> None:
         self.library.scan()
+        self._remove_unused(contents := self.project.contents, self._folder(contents))
         for thread in self._threads:
             thread.start()
 
     def close(self) -> None:
         self._closed.set()
-        self.changed()
-        for helper in (self.analyst, self.learner, self.tester):
+        self._wake()
+        for helper in (self.analyst, self.follower, self.learner, self.tester):
             helper.stop()
 
     def changed(self) -> None:
-        """Call it after every edit."""
+        """Call it after every edit. An analysis that the edit has made useless is given up."""
+        if running := self._running:
+            contents = self.project.contents
+            if running != (
+                self._folder(contents),
+                {id_: job_key(contents, contents.videos[id_]) for id_ in running[1]},
+            ):
+                self.analyst.interrupt()
+        self._wake()
+
+    def _wake(self) -> None:
         self.learning = True
         self._to_analyse.set()
         self._to_learn.set()
@@ -80,7 +96,7 @@ class Engine:
     def snapshot(self) -> Snapshot:
         contents = self.project.contents
         folder = self._folder(contents)
-        found = {id_: self._results.get((folder, self._key(contents, video))) for id_, video in contents.videos.items()}
+        found = {id_: self._results.get((folder, job_key(contents, video))) for id_, video in contents.videos.items()}
         known = {id_: each for id_, each in found.items() if each and contents.videos[id_].duration}
         return Snapshot(replace(contents), folder, known)
 
@@ -107,11 +123,30 @@ class Engine:
             self.outcome = self.learner.call("learn", snapshot) if snapshot.analysed else Outcome()
             return snapshot, self.outcome
 
-    def _folder(self, contents: Contents) -> Path:
-        return self.project.work / "analysis" / key_of(contents.id, contents.settings.analysis)[:12]
+    def subjects(self, video: Video) -> list[Subject]:
+        """As they are analysed. If they have not been found yet, it waits for that."""
+        contents = self.project.contents
+        if not contents.subjects_of(video.id):
+            return []
+        if not (path := subjects_file(self.project.work, job_key(contents, video))).exists():
+            self.follower.call("find_subjects", Job.of(contents, video))
+        return load_subjects(path)
 
-    def _key(self, contents: Contents, video: Video) -> str:
-        return key_of(video.signature, contents.frame_rate)
+    def _folder(self, contents: Contents) -> Path:
+        """Whole pictures, regions and followed subjects look too unlike to share an embedder."""
+        settings = contents.settings
+        kind = "followed" if settings.follow else "regions" if contents.all(Region) else "whole"
+        return self.project.work / "analysis" / key_of(contents.id, kind, settings.overhead, settings.analysis)[:12]
+
+    def _remove_unused(self, contents: Contents, folder: Path) -> None:
+        """What earlier sessions made of other videos or subjects. Until the next session, undo can still use it."""
+        keys = {job_key(contents, video) for video in contents.videos.values()}
+        for other in set(folder.parent.glob("*")) - {folder}:
+            shutil.rmtree(other, ignore_errors=True)
+        for file in [*folder.glob("*/*"), *subjects_file(self.project.work, "").parent.glob("*")]:
+            if file.name.partition(".")[0] not in keys:
+                with suppress(OSError):
+                    file.unlink()
 
     def _repeat(self, needed: threading.Event, work: Callable[[], None]) -> None:
         while needed.wait() and not self._closed.is_set():
@@ -131,7 +166,7 @@ class Engine:
                 contents = self.project.contents
                 if (now := (contents.videos, pause > 0)) != seen:
                     seen = now
-                    self.changed()
+                    self._wake()
                 continue
             pause = SCAN_SECONDS
 
@@ -142,30 +177,32 @@ class Engine:
             contents, folder, waiting = snapshot.contents, snapshot.folder, self.waiting(snapshot)
             # A video that has gone keeps teaching, for as long as its sequences are here.
             gone = [each for each in contents.videos.values() if each.missing and each.id in contents.marks]
-            keys = {each.id: self._key(contents, each) for each in [*waiting, *gone]}
+            keys = {each.id: job_key(contents, each) for each in [*waiting, *gone]}
             if not waiting or self._failed_on == (attempt := (folder, keys)):
                 return
             self.analysis_problem = None
             if new := [each for each in [*waiting, *gone] if (folder, keys[each.id]) not in self._looked_up]:
-                self._run("stored", snapshot, new, keys)
+                self._run("stored", snapshot, new)
                 self._looked_up |= {(folder, keys[each.id]) for each in new}
-                for other in set(folder.parent.iterdir()) - {folder}:
-                    shutil.rmtree(other, ignore_errors=True)
             elif batch := self._next_batch(contents, waiting):
                 self.in_work = [each.id for each in batch]
-                self._run("analyse", snapshot, batch, keys)
+                self._run("analyse", snapshot, batch)
         except KinetraceError as error:
             self._failed_on, self.analysis_problem = attempt, str(error)
         finally:
             self.in_work = []
 
-    def _run(self, method: str, snapshot: Snapshot, videos: list[Video], keys: dict[str, str]) -> None:
-        jobs = [Job(keys[each.id], snapshot.contents.source_of(each)) for each in videos]
-        results = self.analyst.call(method, snapshot.folder, jobs)
+    def _run(self, method: str, snapshot: Snapshot, videos: list[Video]) -> None:
+        jobs = [Job.of(snapshot.contents, each) for each in videos]
+        self._running = snapshot.folder, {video.id: job.key for video, job in zip(videos, jobs, strict=True)}
+        try:
+            results = self.analyst.call(method, snapshot.folder, snapshot.contents.settings.overhead, jobs)
+        finally:
+            self._running = None
         kept = {key: each for key, each in self._results.items() if key[0] == snapshot.folder}
         self._results = kept | {(snapshot.folder, key): each for key, each in results.items()}
         self._looked_up = {key for key in self._looked_up if key[0] == snapshot.folder}
-        self.changed()
+        self._wake()
 
     def _next_batch(self, contents: Contents, waiting: list[Video]) -> list[Video]:
         """What is looked at comes first, and then what has labels."""

@@ -10,17 +10,21 @@ from msgspec import Meta, Struct, field
 
 from kinetrace.data.dataset import Recording
 from kinetrace.errors import DataError, KinetraceError
-from kinetrace.io.annotations import load_annotations
+from kinetrace.io.annotations import UNLABELLED, load_annotations
 from kinetrace.io.label_files import Labels
 from kinetrace.io.labels.project import portable_names, replaced_videos, video_rows
 from kinetrace.io.project_file import Contents
-from kinetrace.io.timelines import records_table
+from kinetrace.io.project_items import Region
+from kinetrace.io.timelines import csv_text, records_table
 from kinetrace.problems import Problem
 from kinetrace.runtime.names import readable
 from kinetrace.runtime.spans import without
 from kinetrace.runtime.workers import Workers
 from kinetrace.studio.library import Library
+from kinetrace.studio.recordings import stand_in
 from kinetrace.studio.results import Result, ResultRow
+from kinetrace.video.sources import Stored, subject_of
+from kinetrace.video.subjects import Subject
 
 MAX_NOTES = 50
 # Some formats name their video only by their own name, so a file keeps that. It must not lead out of its folder.
@@ -44,6 +48,17 @@ class Upload(Struct):
 def read_upload(upload: Upload, library: Library, contents: Contents) -> dict[str, Any]:
     """The files' labels as `rows` for the editor to add, and their `groups`. A review is `replacing`."""
     problems = list[Problem]()
+    videos = {contents.folder / video.path: video for video in contents.videos.values() if not video.missing}
+
+    def named_subjects(sources: Sequence[Stored]) -> dict[Stored, list[Subject]]:
+        """Labels that name none of several subjects are the whole picture's."""
+        found = {}
+        for source in sources:
+            names = contents.subjects_of(videos[source.path].id) if source.path in videos else []
+            whole = [stand_in(None, is_group=True)] * (len(names) != 1)
+            found[source] = [*(stand_in(name, name.partition("/")[0]) for name in names), *whole]
+        return found
+
     with tempfile.TemporaryDirectory() as folder:
 
         def worded(message: object) -> str:
@@ -56,12 +71,18 @@ def read_upload(upload: Upload, library: Library, contents: Contents) -> dict[st
         try:
             labels = Labels(paths, add_up=True, **stated)
             rows = labels.rows(contents.frame_rate, problems.append)
-            dataset = load_annotations(contents.folder, labels, contents.frame_rate, Workers(), problems.append, rows)
+            finder = named_subjects if contents.settings.follow or contents.all(Region) else None
+            dataset = load_annotations(
+                contents.folder, labels, contents.frame_rate, Workers(), problems.append, rows, finder
+            )
         except KinetraceError as error:
             raise DataError(" ".join(map(worded, [error, *(each.message for each in problems[:3])]))) from error
-        notes = [worded(each.message) for each in sorted(problems, key=lambda each: not each.serious)]
+        notes = [
+            worded(each.message)
+            for each in sorted(problems, key=lambda each: not each.serious)
+            if UNLABELLED not in each.message
+        ]
 
-    videos = {contents.folder / video.path: video for video in contents.videos.values() if not video.missing}
     found, groups = list[dict[str, Any]](), dict[str, str]()
     for recording in dataset.recordings:
         try:
@@ -75,15 +96,21 @@ def read_upload(upload: Upload, library: Library, contents: Contents) -> dict[st
 
 
 def _marks(recording: Recording, video: str, duration: float) -> Iterator[dict[str, Any]]:
+    # Where the project has no subjects yet, each that the labels name was watched.
+    subject, named = subject_of(recording.video), dict.fromkeys(event.subject for event in recording.events)
+    whose = [subject.name] if subject else list(named) if named and None not in named else [None]
     spans = [
-        *(("label", each.label, each.subject, each.start, each.end) for each in recording.events),
-        *(("watched", None, None, *span) for span in recording.watched),
-        *(("ignored", None, None, *span) for span in without(recording.spans(), recording.watched)),
+        *(
+            ("label", each.label, subject.name if subject else each.subject, each.start, each.end)
+            for each in recording.events
+        ),
+        *(("watched", None, name, *span) for span in recording.watched for name in whose),
+        *(("ignored", None, name, *span) for span in without(recording.spans(), recording.watched) for name in whose),
     ]
-    for kind, label, subject, *times in spans:
+    for kind, label, name, *times in spans:
         start, end = (round(min(time, duration), 3) for time in times)
         if start < duration and (start < end or kind == "label"):
-            yield {"kind": kind, "video": video, "label": label, "subject": subject, "start": start, "end": end}
+            yield {"kind": kind, "video": video, "label": label, "subject": name, "start": start, "end": end}
 
 
 def labels_table(contents: Contents) -> bytes:
@@ -104,8 +131,21 @@ def labels_table(contents: Contents) -> bytes:
 
 def results_table(results: Sequence[Result]) -> bytes:
     records = [vars(row) for result in results for row in result.rows]
-    unused = {"subject", *([] if any(record["group"] for record in records) else ["group"])}
-    return records_table(records, [each.name for each in fields(ResultRow) if each.name not in unused])
+    optional = {"group": ["group"], "unit": ["distance", "speed", "motion", "unit"]}
+    unused = [name for key, names in optional.items() if not any(each[key] for each in records) for name in names]
+    return records_table(
+        records, [each.name for each in fields(ResultRow) if each.name not in ("subject", "doubtful", *unused)]
+    )
+
+
+def regions_table(contents: Contents) -> bytes:
+    """For `--regions`."""
+    names, columns = portable_names(contents), ["name", "x", "y", "width", "height", "turn"]
+    rows = [
+        [*(getattr(each, name) for name in columns), int(each.flip), names.get(each.video or "", "")]
+        for each in contents.all(Region)
+    ]
+    return csv_text([[*columns, "flip", "video"], *rows]).encode("utf-8-sig")
 
 
 def events_table(results: Sequence[Result]) -> bytes:

@@ -100,8 +100,12 @@ class Helper:
 
     def stop(self) -> None:
         """Ends any call, and refuses others until `resume`."""
+        self._allowed = False
+        self.interrupt()
+
+    def interrupt(self) -> None:
+        """Ends any call."""
         with self._state:
-            self._allowed = False
             self._end()
 
     def resume(self) -> None:

@@ -20,10 +20,11 @@ from kinetrace.runtime.threads import one_blas_thread
 from kinetrace.runtime.workers import Progress, Workers
 from kinetrace.studio.analysis_files import SequenceFiles, load_embedder
 from kinetrace.studio.messages import Answer, Outcome, Snapshot, StoredSequence, Stretch, Whose
-from kinetrace.studio.recordings import recording_of
+from kinetrace.studio.recordings import recording_of, stand_in
 from kinetrace.training.suggestions import suggest
 from kinetrace.training.unlabelled import fit_model
 from kinetrace.video.files import VideoFile
+from kinetrace.video.sources import Cropped
 
 SURE, UNSEEN = 254, 255
 MAX_SUGGESTIONS, MAX_MATCHES = 12, 20
@@ -60,7 +61,8 @@ class Learner:
                 if stored.name not in self._sequences:
                     self._sequences[stored.name] = self._files.load(stored.name)
                 # No picture is read here, so the video's id can stand for its path.
-                recording = recording_of(contents, video.id, stored.subject, VideoFile(Path(video.id)))
+                source = Cropped(VideoFile(Path(video.id)), stand_in(stored.subject))
+                recording = recording_of(contents, video.id, stored.subject, source)
                 examples.append(_Example((video.id, stored.subject), stored, recording, self._sequences[stored.name]))
         return examples
 
@@ -157,7 +159,8 @@ class Learner:
         contents, examples = snapshot.contents, self._examples(snapshot)
         videos = [contents.videos[each.whose[0]] for each in examples if each.recording.watched]
         marks = {contents.source_of(video).fingerprint() for video in videos if not video.missing}
-        replace(self._model(snapshot, examples)[1], fingerprints=sorted(marks)).save(path)
+        followed = [str(number + 1) for number in range(contents.settings.follow)]
+        replace(self._model(snapshot, examples)[1], fingerprints=sorted(marks), followed_names=followed).save(path)
 
 
 def _curve(scores: Scores, action: str) -> bytes:

@@ -2,10 +2,16 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Self
 
-from kinetrace.io.project_file import Contents
+from kinetrace.following.mending import Mend
+from kinetrace.io import project_items as items
+from kinetrace.io.project_file import Contents, Video
+from kinetrace.io.project_subjects import mend_of, region_of
+from kinetrace.runtime.cache import key_of
 from kinetrace.runtime.spans import Span
 from kinetrace.video.sources import Stored
+from kinetrace.video.subjects import Region
 
 # A video's id, and a subject's name or None for the whole picture.
 Whose = tuple[str, str | None]
@@ -15,10 +21,37 @@ Predicted = tuple[str, float, float, float]
 
 @dataclass(frozen=True)
 class Job:
-    """A video to analyse. The `key` changes with its content and with its subjects."""
+    """A video to analyse, as a whole or by its subjects. The `key` changes with its content and with its subjects.
+
+    `regions` is None if the project has none.
+    """
 
     key: str
     source: Stored
+    regions: list[Region] | None
+    follow: int
+    mends: list[Mend]
+
+    @classmethod
+    def of(cls, contents: Contents, video: Video) -> Self:
+        source = contents.source_of(video)
+        regions = [region_of(each) for each in contents.of_video(items.Region, video.id)]
+        mends = [mend_of(each, source.name) for each in contents.of_video(items.Mend, video.id)]
+        return cls(
+            job_key(contents, video),
+            source,
+            regions if contents.all(items.Region) else None,
+            contents.settings.follow,
+            mends,
+        )
+
+
+def job_key(contents: Contents, video: Video) -> str:
+    """It is asked for often, and so opens no file."""
+    regions = [region_of(each) for each in contents.of_video(items.Region, video.id)]
+    follow = contents.settings.follow
+    mends = contents.of_video(items.Mend, video.id) if follow > 1 else []
+    return key_of(video.signature, contents.frame_rate, regions, follow, mends)
 
 
 @dataclass(frozen=True)

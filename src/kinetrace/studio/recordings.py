@@ -10,11 +10,7 @@ from kinetrace.io.project_file import Contents
 from kinetrace.io.project_items import Ignored, Label, Mark
 from kinetrace.runtime.spans import Span, union, without
 from kinetrace.video.sources import Stored
-
-
-def marks_of(contents: Contents, video: str, subject: str | None) -> list[Mark]:
-    """The whole picture has everybody's."""
-    return [mark for mark in contents.marks.get(video, []) if subject in (None, mark.subject)]
+from kinetrace.video.subjects import Region, Subject
 
 
 def labels_in(contents: Contents, marks: Sequence[Mark]) -> list[Event]:
@@ -33,9 +29,14 @@ def undecided_in(marks: Sequence[Mark], action: str | None = None) -> list[Span]
 
 
 def recording_of(contents: Contents, video: str, subject: str | None, source: Stored) -> Recording:
-    marks, group = marks_of(contents, video, subject), contents.groups.get(video)
+    marks, group = contents.marks_of(video, subject), contents.groups.get(video)
     duration = contents.videos[video].duration or 0.0
     if (clip := filling_label(marks, duration)) and clip.action:
         return Recording.clip(source, contents.actions[clip.action].name, group)
     watched = without(seen_spans(marks, duration), undecided_in(marks))
     return Recording(source, duration, labels_in(contents, marks), watched, group)
+
+
+def stand_in(name: str | None, region: str = "", is_group: bool = False) -> Subject:
+    """A subject of which only the name matters, since no picture of it will be read."""
+    return Subject(name, (1, 1), Region(region, 0, 0, 1, 1), is_group=is_group)

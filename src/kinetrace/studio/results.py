@@ -1,18 +1,24 @@
 """The table and the ethogram of a project, in which a person's labels override the predictions."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
 
 from kinetrace.data.events import Event, Timeline
 from kinetrace.io.labels.project import portable_names, seen_spans
-from kinetrace.io.project_file import Video
+from kinetrace.io.project_file import Contents, Video
+from kinetrace.io.project_items import Zone
+from kinetrace.io.project_subjects import zone_of
 from kinetrace.runtime.names import readable
-from kinetrace.runtime.spans import Span, intersection, seconds_in, union, without
-from kinetrace.studio.messages import Outcome, Snapshot
-from kinetrace.studio.recordings import labels_in, marks_of, undecided_in
-from kinetrace.studio.status import listed_videos, subjects_in
+from kinetrace.runtime.spans import Span, intersection, seconds_in, touches, union, without
+from kinetrace.studio.messages import Outcome, Snapshot, job_key
+from kinetrace.studio.recordings import labels_in, undecided_in
+from kinetrace.studio.status import listed_videos
+from kinetrace.studio.subject_files import load_subjects, subjects_file
+from kinetrace.timeline.movement import Movement, Scale
 from kinetrace.timeline.overriding import overridden
-from kinetrace.timeline.summary import summarize
+from kinetrace.timeline.summary import Tally, summarize
 
 # An onset is a latency only if no more than this was unobserved before it.
 MAX_UNOBSERVED_SECONDS = 0.5
@@ -20,7 +26,7 @@ MAX_UNOBSERVED_SECONDS = 0.5
 
 @dataclass(frozen=True)
 class ResultRow:
-    """One action of one subject in one video. Times are seconds. If nothing was observed, the measures are None.
+    """One action or zone of one subject in one video. Times are seconds. If nothing was observed, the measures are None.
 
     Attributes:
         total, mean: Of the events' durations.
@@ -29,6 +35,7 @@ class ResultRow:
         observed: The time that a person checked or that the model scored for this action.
         checked: The time that a person checked, and `checked_share` its share of the observed time.
         labelled: How many of the events are a person's.
+        doubtful, distance, speed, motion, unit: Of a followed subject; see `Tally`.
     """
 
     video: str
@@ -44,6 +51,11 @@ class ResultRow:
     checked: float
     checked_share: float | None
     labelled: int
+    doubtful: float | None
+    distance: float | None
+    speed: float | None
+    motion: float | None
+    unit: str | None
 
 
 @dataclass(frozen=True)
@@ -60,43 +72,59 @@ class Result:
     rows: list[ResultRow]
 
 
-def results_of(snapshot: Snapshot, outcome: Outcome) -> Iterator[Result]:
-    names = portable_names(snapshot.contents)
+def results_of(snapshot: Snapshot, outcome: Outcome, work: Path) -> Iterator[Result]:
+    """`work` is the project's folder of that name. Labels of a subject that is no longer there keep their rows."""
+    contents, names = snapshot.contents, portable_names(snapshot.contents)
     for video in listed_videos(snapshot):
-        subjects: Sequence[str | None] = subjects_in(snapshot, video)
-        for subject in subjects or [None]:
-            yield _result(snapshot, outcome, video, readable(names[video.id]), subject)
+        subjects: list[str | None] = [*contents.subjects_of(video.id)] or [None]
+        shown = {mark.id for subject in subjects for mark in contents.marks_of(video.id, subject)}
+        subjects += dict.fromkeys(mark.subject for mark in contents.marks.get(video.id, []) if mark.id not in shown)
+        file, movements = subjects_file(work, job_key(contents, video)), {}
+        if contents.settings.follow and file.exists():
+            zones, scale = list(map(zone_of, contents.of_video(Zone, video.id))), Scale.parse(contents.settings.scale)
+            movements = {each.name: Movement.of("", each, zones, scale) for each in load_subjects(file)}
+        for subject in subjects:
+            yield _result(contents, outcome, video, readable(names[video.id]), subject, movements.get(subject))
 
 
-def _result(snapshot: Snapshot, outcome: Outcome, video: Video, name: str, subject: str | None) -> Result:
-    contents, duration = snapshot.contents, video.duration or 0.0
-    marks, answer = marks_of(contents, video.id, subject), outcome.answers.get((video.id, subject))
-    labels, seen = labels_in(contents, marks), seen_spans(marks, duration)
-    scored = intersection(union(answer.seen), [Span(0, duration)]) if answer else []
-    events, rows = list[Event](), []
+def _result(
+    contents: Contents, outcome: Outcome, video: Video, name: str, subject: str | None, movement: Movement | None
+) -> Result:
+    marks, answer = contents.marks_of(video.id, subject), outcome.answers.get((video.id, subject))
+    duration, labels = video.duration or 0.0, labels_in(contents, marks)
+    seen, scored = seen_spans(marks, duration), intersection(answer.seen, [Span(0, duration)]) if answer else []
+    doubtful = movement.track.spans(movement.track.doubtful) if movement else []
+    empty = Timeline(name, duration, [], subject, None, doubtful)
+    about = {"group": contents.groups.get(video.id), "duration": video.duration}
+    events, rows = list[Event](), list[ResultRow]()
     for action in contents.actions.values():
-        own = [label for label in labels if label.label == action.name]
-        undecided = undecided_in(marks, action.id)
+        own, undecided = [label for label in labels if label.label == action.name], undecided_in(marks, action.id)
         checked = union([*without(seen, undecided), *((each.start, each.end) for each in own)])
         predicted = [
             Event(action.name, *each[1:]) for each in (answer.events if answer else []) if each[0] == action.id
         ]
         found = overridden(own, checked, undecided, predicted)
         observed = union([*checked, *(scored if action.id in outcome.actions else [])])
-        seconds, by_person = round(seconds_in(observed), 3), round(seconds_in(checked), 3)
-        count = total = mean = latency = share = None
-        if seconds or found:
-            [tally] = summarize(Timeline(name, duration, found), [action.name])
-            count, total, mean, share = (
-                tally.count,
-                tally.total,
-                tally.mean,
-                round(by_person / seconds, 4) if seconds else 1,
-            )
-            if seconds_in(without([Span(0, tally.first_onset or 0)], observed)) <= MAX_UNOBSERVED_SECONDS:
-                latency = tally.first_onset
-        whose = (name, subject, contents.groups.get(video.id), action.name)
-        rows.append(ResultRow(*whose, count, total, mean, latency, video.duration, seconds, by_person, share, len(own)))
-        events += [replace(event, video=name, subject=subject) for event in found]
+        tally = summarize(replace(empty, events=found, observed=observed), [action.name], None, movement)[0]
+        rows.append(_row(tally, observed, checked, len(own), about))
+        events += [
+            replace(each, video=name, subject=subject, doubtful=touches(doubtful, each.start, each.end))
+            for each in found
+        ]
+    if movement is not None:
+        in_view = movement.track.spans(movement.track.present)
+        rows += [_row(tally, in_view, [], 0, about) for tally in summarize(empty, [], None, movement)]
     events.sort(key=lambda event: event.start)
     return Result(video.id, name, subject, video.duration, without(seen, undecided_in(marks)), scored, events, rows)
+
+
+def _row(tally: Tally, observed: list[Span], checked: list[Span], labelled: int, about: dict[str, Any]) -> ResultRow:
+    unobserved_before = seconds_in(without([Span(0, tally.first_onset or 0)], observed))
+    return ResultRow(
+        **{name: value for name, value in vars(tally).items() if name not in ("start", "end", "first_onset")},
+        **about,
+        latency=tally.first_onset if unobserved_before <= MAX_UNOBSERVED_SECONDS else None,
+        checked=round(seconds_in(checked), 3),
+        checked_share=round(seconds_in(checked) / seconds_in(observed), 4) if tally.observed else None,
+        labelled=labelled,
+    )

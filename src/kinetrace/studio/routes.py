@@ -20,6 +20,7 @@ from kinetrace.io.labels.reading import FORMATS, UNITS
 from kinetrace.io.project_file import Video
 from kinetrace.io.project_items import Edit, Seconds
 from kinetrace.reports.pages import render_page
+from kinetrace.reports.subject_boxes import described_boxes
 from kinetrace.runtime.cache import key_of
 from kinetrace.runtime.faults import explanation
 from kinetrace.runtime.names import readable
@@ -102,6 +103,7 @@ class Routes:
             ("videos/{video}/file", self.file, None),
             ("videos/{video}/frames", self.frames, None),
             ("videos/{video}/answer", self.answer, None),
+            ("videos/{video}/boxes", self.boxes, None),
             ("videos/{video}/search", self.search, _Example),
         ]
         routes = [
@@ -158,7 +160,7 @@ class Routes:
         return {"revision": snapshot.contents.revision, **self._engine.tester.call("estimate", snapshot)}
 
     def results(self, request: Request) -> object:
-        return list(results_of(self._engine.snapshot(), self._engine.outcome))
+        return list(results_of(self._engine.snapshot(), self._engine.outcome, self._project.work))
 
     def export(self, request: Request) -> Response:
         """All that is exported follows from the project as it is now, even if that means waiting for the training."""
@@ -166,9 +168,11 @@ class Routes:
             case "labels.csv":
                 content = exchange.labels_table(self._project.contents)
             case "table.csv":
-                content = exchange.results_table(list(results_of(*self._engine.update())))
+                content = exchange.results_table(list(results_of(*self._engine.update(), self._project.work)))
             case "events.csv":
-                content = exchange.events_table(list(results_of(*self._engine.update())))
+                content = exchange.events_table(list(results_of(*self._engine.update(), self._project.work)))
+            case "regions.csv":
+                content = exchange.regions_table(self._project.contents)
             case "model.kt":
                 with tempfile.TemporaryDirectory() as folder:
                     self._engine.learner.call("export", self._engine.complete_snapshot(), path := Path(folder, "model"))
@@ -197,6 +201,9 @@ class Routes:
 
     def answer(self, request: Request) -> object:
         return self._engine.outcome.answers.get((self._video(request).id, request.query_params.get("subject")))
+
+    def boxes(self, request: Request) -> object:
+        return described_boxes(self._engine.subjects(self._video(request)))
 
     def search(self, request: Request, example: _Example) -> object:
         whose, span = (self._video(request).id, example.subject), Span(example.start, example.end)

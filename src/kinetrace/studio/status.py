@@ -7,7 +7,7 @@ from kinetrace.io.project_file import Video
 from kinetrace.runtime.names import natural_key, readable
 from kinetrace.studio.engine import Engine
 from kinetrace.studio.library import MISSING
-from kinetrace.studio.messages import Snapshot
+from kinetrace.studio.messages import Snapshot, job_key
 
 
 def listed_videos(snapshot: Snapshot) -> list[Video]:
@@ -15,11 +15,6 @@ def listed_videos(snapshot: Snapshot) -> list[Video]:
     contents = snapshot.contents
     shown = (video for video in contents.videos.values() if not video.missing or video.id in contents.marks)
     return sorted(shown, key=lambda video: (video.missing, natural_key(video.path)))
-
-
-def subjects_in(snapshot: Snapshot, video: Video) -> list[str]:
-    """None if the whole picture is labelled."""
-    return []
 
 
 def state_of(engine: Engine, snapshot: Snapshot, video: Video) -> tuple[str, str | None]:
@@ -42,7 +37,8 @@ def video_list(engine: Engine, snapshot: Snapshot) -> list[dict[str, Any]]:
             "id": video.id,
             "name": video.name if video.path != "." else readable(snapshot.contents.folder.name),
             "duration": video.duration,
-            "subjects": subjects_in(snapshot, video),
+            "subjects": snapshot.contents.subjects_of(video.id),
+            "analysis": job_key(snapshot.contents, video),
             "status": status,
             "problem": problem,
         }

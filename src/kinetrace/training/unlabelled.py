@@ -25,7 +25,7 @@ from kinetrace.training.amounts import count_action, count_time
 from kinetrace.training.detectors import fit_detector
 from kinetrace.training.network import with_network
 from kinetrace.training.view_choice import ViewChooser
-from kinetrace.video.sources import Excerpt, Stored
+from kinetrace.video.sources import Cropped, Excerpt, Stored, subject_of, whole_of
 
 DEFAULT_MAX_SECONDS, DEFAULT_MAX_VIDEOS = 600.0, 60
 EXCERPT_SECONDS, MIN_SECONDS = 10.0, 2.0
@@ -98,8 +98,19 @@ def _excerpts(recordings: Sequence[Recording], max_seconds: float) -> list[Recor
         # The place differs from video to video, since all may follow one script.
         offset = pause * np.random.default_rng(done).random()
         for start in (float(offset + place * (length + pause)) for place in range(count)):
-            excerpts.append(Recording(Excerpt(whole.video, start, start + length), length, [], []))
+            excerpts.append(Recording(_excerpt(whole.video, start, start + length), length, [], []))
     return excerpts
+
+
+def _excerpt(video: Stored, start: float, end: float) -> Stored:
+    """That of a subject is still a subject, so that the view is chosen for one."""
+    if (subject := subject_of(video)) is None:
+        return Excerpt(video, start, end)
+    track = subject.around(start, end).track
+    return Cropped(
+        Excerpt(whole_of(video), start, end),
+        replace(subject, track=track and replace(track, times=track.times - start)),
+    )
 
 
 def near_watched(recording: Recording, sequence: FeatureSequence) -> FeatureSequence:

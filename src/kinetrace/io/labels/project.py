@@ -41,7 +41,8 @@ def video_rows(contents: Contents, video: Video, name: str, file: str) -> Iterat
     if (clip := filling_label(marks, duration)) and clip.action and clip.subject is None:
         yield row(contents.actions[clip.action].name, None, None, None)
         return
-    for subject in dict.fromkeys(mark.subject for mark in marks):
+    named = dict.fromkeys(mark.subject for mark in marks)
+    for subject in named:
         own = [mark for mark in marks if mark.subject == subject]
         seen = seen_spans(own, duration)
         for mark in own if seen else ():
@@ -49,7 +50,9 @@ def video_rows(contents: Contents, video: Video, name: str, file: str) -> Iterat
                 yield row(IGNORED, subject, mark.start, mark.end)
             elif mark.action is not None:
                 yield row(contents.actions[mark.action].name, subject, mark.start, mark.end)
-        yield from (row(WATCHED, subject, round(start, 6), round(end, 6)) for start, end in seen)
+        # Time that names no subject would count as watched for each of them.
+        if subject is not None or len(named) == 1 or len(contents.subjects_of(video.id)) < 2:
+            yield from (row(WATCHED, subject, round(start, 6), round(end, 6)) for start, end in seen)
 
 
 def portable_names(contents: Contents) -> dict[str, str]:

@@ -65,8 +65,7 @@ function moving(session) {
   }
   function nextSubject() {
     const { video, subject } = session;
-    if (video)
-      session.visit(video, video.subjects[(video.subjects.indexOf(subject ?? "") + 1) % video.subjects.length]);
+    if (video) session.visit(video, video.subjects[(video.subjects.indexOf(subject) + 1) % video.subjects.length]);
   }
   return {
     play: command("Play or pause", ["Space"], play, false),

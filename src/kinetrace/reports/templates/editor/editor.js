@@ -1,5 +1,6 @@
 // Puts the editor together. The studio and the review page each give it a session, and commands of their own.
 import { bindNewActions } from "editor/action-dialog.js";
+import { bindBoxes } from "editor/boxes.js";
 import { editorCommands } from "editor/commands.js";
 import { bindInspector } from "editor/inspector.js";
 import { bindCommands } from "editor/keys.js";
@@ -18,6 +19,7 @@ export function startEditor(session, ownCommands) {
   const recorder = new Recorder(labelling);
   showRefusals();
   bindStage(session);
+  bindBoxes(session);
   bindVideoList(session);
   bindInspector(labelling);
   bindNewActions(session);

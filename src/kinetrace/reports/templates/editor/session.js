@@ -5,7 +5,7 @@ import { Signal } from "editor/signal.js";
 import { byTime, clamp, toMilliseconds, union } from "editor/spans.js";
 
 /** @import { Store } from "editor/store.js" */
-/** @import { Answer, Host, Mark, Playback, Player, Prediction, Segment, Span, Video } from "editor/types.js" */
+/** @import { Answer, Boxes, Host, Mark, Playback, Player, Prediction, Segment, Span, Video } from "editor/types.js" */
 
 const OPENING_SECONDS = 180;
 const CLOSEST_SECONDS = 1;
@@ -15,6 +15,15 @@ const MARGIN_SHARE = 0.05;
 
 /** @type {Answer} */
 const NO_ANSWER = { predictions: [], curves: null };
+
+/**
+ * A video without subjects shows everybody's marks, and a lone subject also those of the whole picture.
+ * @param {Mark} mark @param {Video} video @param {string | null} subject
+ */
+export const belongs = (mark, { subjects }, subject) =>
+  !subjects.length ||
+  mark.subject === subject ||
+  (mark.subject === null && subjects.length === 1 && subjects[0] === subject);
 
 export class Session {
   /** Sent at most once for each picture on the screen, if anything but the frame has changed. */
@@ -34,6 +43,8 @@ export class Session {
   /** Why the video cannot be shown. @type {string | null} */
   problem = null;
   answer = NO_ANSWER;
+  /** Where the subjects are; or, in words, why that is not known. @type {Boxes | string} */
+  boxes = "";
   /** @type {Span} */
   view = { start: 0, end: 1 };
   /** A stretch that was suggested for labelling. @type {Span | null} */
@@ -121,9 +132,9 @@ export class Session {
     return this.#derived;
   }
 
-  /** A video without subjects shows everybody's marks. @param {Video} video @param {string | null} subject */
+  /** @param {Video} video @param {string | null} subject */
   marksOf(video, subject) {
-    return this.store.marksOf(video.id).filter((mark) => !video.subjects.length || mark.subject === subject);
+    return this.store.marksOf(video.id).filter((mark) => belongs(mark, video, subject));
   }
 
   /** Those that are sure enough, each under the action that its own has become. @param {Prediction[]} predictions */
@@ -155,10 +166,11 @@ export class Session {
       return videos.length
         ? this.visit(videos.find(({ id }) => id === first) ?? videos.find(({ problem }) => !problem) ?? videos[0])
         : undefined;
+    if (now.analysis !== before?.analysis) this.#findBoxes();
     const cameOrWent = (now.status === "missing") !== (before?.status === "missing");
     const grew = this.media && now.duration && now.duration !== this.duration;
     if (cameOrWent || grew || (this.problem && before?.problem && !now.problem)) return this.reopen();
-    if (now.subjects.join("\n") !== before?.subjects.join("\n")) return this.visit(now, undefined);
+    if (now.subjects.join("\n") !== before?.subjects.join("\n")) return this.visit(now);
   }
 
   /**
@@ -167,7 +179,7 @@ export class Session {
    * @param {string | null} [subject] By default the present one, if this video has it.
    */
   async visit(video, subject) {
-    const kept = video.subjects.includes(this.subject ?? "") ? this.subject : (video.subjects[0] ?? null);
+    const kept = video.subjects.includes(this.subject) ? this.subject : (video.subjects[0] ?? null);
     const wanted = subject === undefined || !video.subjects.length ? kept : subject;
     const sameVideo = video.id === this.video?.id;
     if (!sameVideo || wanted !== this.subject) {
@@ -176,6 +188,7 @@ export class Session {
       this.refresh();
       this.askModel();
     }
+    if (!sameVideo) this.#findBoxes();
     if (!sameVideo || !this.media) await this.reopen();
     return this.video?.id === video.id && this.media !== null;
   }
@@ -208,6 +221,22 @@ export class Session {
     this.media?.player.close();
     Object.assign(this, { media: null, problem });
     this.redraw();
+  }
+
+  async #findBoxes() {
+    const { video } = this;
+    this.boxes = video?.subjects.length ? "Finding the subjects…" : "";
+    if (!video?.subjects.length) return;
+    const boxes = await this.host.boxes(video).catch((/** @type {Error} */ error) => error.message);
+    if (video.id !== this.video?.id || video.analysis !== this.video.analysis) return;
+    this.boxes = boxes;
+    this.redraw();
+  }
+
+  /** Of the subject that is shown. */
+  get contacts() {
+    const all = typeof this.boxes === "string" ? [] : this.boxes.contacts;
+    return all.filter(({ first, second }) => first === this.subject || second === this.subject);
   }
 
   async askModel() {

@@ -2,6 +2,7 @@
 import { button, byId, dot, make, setOptions } from "common/dom.js";
 import { clock } from "common/format.js";
 import { SPEEDS } from "editor/commands.js";
+import { belongs } from "editor/session.js";
 /** @import { Session } from "editor/session.js" */
 
 /** @param {Session} session */
@@ -34,7 +35,10 @@ export function bindStage(session) {
   /** Labels can be of a subject that is no longer there, or of the whole picture. They must stay within reach. */
   function drawSubjects() {
     const { video, subject, store } = session;
-    const others = video?.subjects.length ? store.marksOf(video.id).map((mark) => mark.subject) : [];
+    const strays = video?.subjects.length
+      ? store.marksOf(video.id).filter((mark) => !video.subjects.some((name) => belongs(mark, video, name)))
+      : [];
+    const others = strays.map((mark) => mark.subject);
     const names = [...new Set([...(video?.subjects ?? []), ...others])];
     if (subjectsShown === JSON.stringify([names, subject])) return;
     subjectsShown = JSON.stringify([names, subject]);

@@ -69,7 +69,17 @@ export class Store {
 
   /** @returns {Settings} */
   get settings() {
-    return this.all("settings")[0] ?? { kind: "settings", id: "settings", exclusive: false, follow: 0, analysis: 0 };
+    return (
+      this.all("settings")[0] ?? {
+        kind: "settings",
+        id: "settings",
+        exclusive: false,
+        follow: 0,
+        overhead: false,
+        scale: null,
+        analysis: 0,
+      }
+    );
   }
 
   /** Whether every item is still what the changes expect. @param {Change[]} changes */

@@ -97,6 +97,7 @@ export class Timeline {
     }
     const ruler = new Painter(this.#ruler, view, this.#theme);
     ruler.bands(this.#stretch, this.#theme.wrong, 0.3);
+    ruler.bands(this.session.contacts, this.#theme.wrong, 1, ruler.height - 3);
     ruler.ruler();
     this.#drawLanes([...this.#lanes.keys()]);
     this.#drawPlayhead();

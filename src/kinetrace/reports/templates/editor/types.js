@@ -12,7 +12,8 @@
  * @typedef {{ kind: "zone", id: string, name: string, video: string | null, points: [number, number][] }} Zone
  * @typedef {{ kind: "mend", id: string, video: string, time: number, first: string, second: string,
  *   swap: boolean }} Mend
- * @typedef {{ kind: "settings", id: string, exclusive: boolean, follow: number, analysis: number }} Settings
+ * @typedef {{ kind: "settings", id: string, exclusive: boolean, follow: number,
+ *   overhead: boolean, scale: string | null, analysis: number }} Settings
  * @typedef {Action | Mark | Group | Region | Zone | Mend | Settings} Item
  * @typedef {{ before: Item | null, after: Item | null }} Change
  * @typedef {{ id: string, title: string, changes: Change[] }} Edit
@@ -31,11 +32,18 @@
  * @property {string} id
  * @property {string} name
  * @property {number | null} duration
- * @property {string[]} subjects None if the whole picture is labelled.
+ * @property {(string | null)[]} subjects None if the whole picture is labelled. A null is all of them together.
+ * @property {string} [analysis] It changes whenever its subjects' boxes may have.
  * @property {string} [status] A word or two for the list.
  * @property {string | null} [problem]
  *
  * @typedef {{ duration: number, knots: [number, number][], width: number, height: number, native: boolean }} Playback
+ *
+ * @typedef {Span & { first: string, second: string }} Contact Two followed subjects may be taken for each other.
+ * @typedef {object} Boxes See reports/subject_boxes.py.
+ * @property {number} stepSeconds
+ * @property {{ name: string, region: number[], path: number[] | null }[]} subjects
+ * @property {Contact[]} contacts
  *
  * @typedef {object} Player Shows the frames of one video.
  * @property {HTMLElement} element
@@ -51,6 +59,7 @@
  * @property {(video: Video) => Promise<Playback>} playback
  * @property {(video: Video, playback: Playback, frames: import("editor/frames.js").Frames) => Player} player
  * @property {(video: Video, subject: string | null) => Promise<Answer>} answer
+ * @property {(video: Video) => Promise<Boxes>} boxes
  */
 
 export {};

@@ -6,16 +6,15 @@ import { secondsIn } from "editor/spans.js";
 import { isMark } from "editor/store.js";
 
 /** @import { Session } from "editor/session.js" */
-/** @import { Store } from "editor/store.js" */
 /** @import { Video } from "editor/types.js" */
 
 const MIN_VIDEOS_TO_FILTER = 10;
 
-/** Over all its subjects. @param {Store} store @param {Video} video */
-function checkedShare(store, { id, duration, subjects }) {
-  const marks = store.marksOf(id);
-  const each = subjects.length ? subjects.map((name) => marks.filter((mark) => mark.subject === name)) : [marks];
-  return duration ? secondsIn(each.flatMap((own) => checkedSpans(own, duration))) / duration / each.length : 0;
+/** Over all its subjects. @param {Session} session @param {Video} video */
+function checkedShare(session, video) {
+  const each = (video.subjects.length ? video.subjects : [null]).map((subject) => session.marksOf(video, subject));
+  const duration = video.duration ?? Infinity;
+  return secondsIn(each.flatMap((marks) => checkedSpans(marks, duration))) / duration / each.length;
 }
 
 /** @param {Session} session */
@@ -33,7 +32,7 @@ export function bindVideoList(session) {
     const { id, name, duration, status, problem } = video;
     const row = rows.get(id) ?? { element: make("button", { type: "button" }), shown: "" };
     if (row.shown === JSON.stringify(video)) return row;
-    const share = checkedShare(session.store, video);
+    const share = checkedShare(session, video);
     const facts = [duration === null ? "" : clock(duration, 0), share ? `${portion(share)} checked` : "", status];
     row.shown = JSON.stringify(video);
     row.element.onclick = () => session.visit(session.videos.find((each) => each.id === id) ?? video);

@@ -26,7 +26,7 @@ export function labelFile(store, videos, wording) {
   const withSubjects = store.marks.some((mark) => mark.subject !== null);
   /** @param {string} text */
   const cell = (text) => `"${needsGuard(text, wording) ? "'" : ""}${text.replaceAll('"', '""')}"`;
-  const lines = videos.flatMap(({ id, name, duration }) =>
+  const lines = videos.flatMap(({ id, name, duration, subjects }) =>
     [...Map.groupBy(store.marksOf(id), (mark) => mark.subject)].flatMap(([subject, marks]) => {
       const labels = marks.filter((mark) => mark.kind === "label");
       const rows = [
@@ -34,7 +34,9 @@ export function labelFile(store, videos, wording) {
         ...seenSpans(marks, duration ?? Infinity).map((span) => ({ ...span, label: wording.watched })),
         ...union(marks.filter((mark) => mark.kind === "ignored")).map((span) => ({ ...span, label: wording.ignored })),
       ];
-      return rows.sort(byTime).map(({ start, end, label }) => {
+      // Watched time that names no subject would count for each of them.
+      const kept = subject === null && subjects.length > 1 ? rows.slice(0, labels.length) : rows;
+      return kept.sort(byTime).map(({ start, end, label }) => {
         const texts = [label, wording.mark, ...(withSubjects ? [subject ?? ""] : [])];
         return [cell(name), start.toFixed(3), end.toFixed(3), ...texts.map(cell)].join(",");
       });

@@ -13,10 +13,10 @@ import { labelFile, readLabelFile } from "review/label-file.js";
 import { signatureOf } from "review/signature.js";
 import { Storage } from "review/storage.js";
 
-/** @import { Action, Playback, Prediction, Video } from "editor/types.js" */
+/** @import { Action, Boxes, Playback, Prediction, Video } from "editor/types.js" */
 
 /**
- * @typedef {Video & { address: string, file: string, signature: string, playback: Playback,
+ * @typedef {Video & { address: string, file: string, signature: string, playback: Playback, boxes: Boxes,
  *   events: [subject: string | null, label: string, start: number, end: number, confidence: number][] }} PageVideo
  * @type {{ videos: PageVideo[], classes: string[], file: string, wording: import("review/label-file.js").Wording }}
  */
@@ -41,6 +41,7 @@ const store = new Store();
 /** @type {Session} */
 const session = new Session(store, {
   playback: async (video) => pageVideo(video).playback,
+  boxes: async (video) => pageVideo(video).boxes,
   answer: async (video, subject) => ({ predictions: predictionsOf(video, subject), curves: null }),
   player: (video, _, frames) =>
     new VideoPlayer(pageVideo(video).address, frames, () =>

@@ -12,6 +12,8 @@ export function serverHost(session) {
   return {
     playback: (video) => ask(`videos/${video.id}/playback`),
 
+    boxes: (video) => ask(`videos/${video.id}/boxes`),
+
     player(video, playback, frames) {
       if (playback.native && !unplayable.has(video.id)) {
         return new VideoPlayer(`videos/${video.id}/file`, frames, () => {

@@ -7,12 +7,14 @@ import { Store } from "editor/store.js";
 import { bindGroups } from "studio/groups.js";
 import { bindHistory } from "studio/history.js";
 import { serverHost } from "studio/host.js";
+import { bindIdentities, bindStrays } from "studio/identities.js";
 import { bindFolderLabels, bindImport } from "studio/import-dialog.js";
 import { placeCommands } from "studio/places.js";
 import { qualityView } from "studio/quality.js";
 import { bindRelinking } from "studio/relinking.js";
 import { resultsView } from "studio/results.js";
 import { bindStatus } from "studio/status.js";
+import { bindSubjectsPanel } from "studio/subjects-panel.js";
 import { Sync } from "studio/sync.js";
 
 /** @type {{ project: string, name: string }} */
@@ -55,6 +57,9 @@ bindFolderLabels(session);
 bindHistory(store, sync);
 bindGroups(session);
 bindRelinking(session);
+bindSubjectsPanel(session);
+bindIdentities(session);
+bindStrays(session);
 
 // A reload goes back to the same video.
 const LAST_VIDEO = `kinetrace video ${data.project}`;

@@ -13,7 +13,7 @@ import { ask, request } from "studio/api.js";
  * See results.py.
  * @typedef {{ video: string, subject: string | null, label: string, count: number | null, total: number | null,
  *   mean: number | null, latency: number | null, duration: number | null, observed: number,
- *   checked_share: number | null }} Row
+ *   checked_share: number | null, distance: number | null, unit: string | null }} Row
  * @typedef {{ id: string, video: string, subject: string | null, duration: number | null, checked: [number, number][],
  *   scored: [number, number][], events: (Span & { label: string })[], rows: Row[] }} Result
  */
@@ -92,14 +92,15 @@ export function resultsView(session, sync, project, showEditor) {
         "tr",
         {},
         ...names,
-        make("td", { colSpan: 6, className: "soft note" }, "Not checked, and not scored"),
+        make("td", { colSpan: 7, className: "soft note" }, "Not checked, and not scored"),
       );
     const checked = make("span", { className: "meter" }, make("i"), portion(row.checked_share ?? 0));
     checked.style.setProperty("--share", String(row.checked_share));
     const observed = row.observed / (row.duration ?? 1);
-    const figures = [String(row.count), ...[row.total, row.mean, row.latency].map(secondsText)].map((text) =>
-      make("td", {}, text),
-    );
+    const figures = [
+      String(row.count),
+      ...[row.total, row.mean, row.latency, ...(byId("distance").hidden ? [] : [row.distance])].map(secondsText),
+    ].map((text) => make("td", {}, text));
     return make(
       "tr",
       {},
@@ -124,6 +125,9 @@ export function resultsView(session, sync, project, showEditor) {
     new Painter(byId("strip-ruler", HTMLCanvasElement), { start: 0, end: longest }, currentTheme()).ruler();
     byId("colours").replaceChildren(...store.actions.map(({ colour, name }) => make("span", {}, dot(colour), name)));
     const rows = results.flatMap((result) => result.rows).filter(({ label }) => !only.value || label === only.value);
+    const unit = rows.find((row) => row.unit)?.unit;
+    Object.assign(byId("distance"), { hidden: !unit, textContent: `Distance (${unit})` });
+    byId("export-regions").hidden = !store.all("region").length;
     byId("rows").replaceChildren(...rows.slice(0, MAX_ROWS).map(rowOf));
     byId("more-rows").textContent =
       rows.length > MAX_ROWS
