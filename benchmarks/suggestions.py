@@ -158,7 +158,7 @@ if __name__ == "__main__":
     parser = parser_for(__doc__, [*BUDGETS, "rare", "speed"])
     parser.add_argument("--jobs", type=int)
     arguments = parser.parse_args()
-    logging.disable(logging.WARNING)
+    logging.disable()  # Few labels, and the labels of absent KTH videos, would fill the screen.
     for name in arguments.sets:
         if name in BUDGETS:
             accuracy(arguments, name)

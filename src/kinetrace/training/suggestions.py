@@ -31,8 +31,9 @@ MIN_SHARE = 0.25
 # Only so many pieces are read and compared, however many hours there are.
 MAX_CANDIDATES, MAX_WATCHED = 1200, 1200
 N_PARTS = 2
-# A piece in which nothing moves is a candidate this much less often, so that idle hours do not crowd the actions out.
-STILL_WEIGHT = 0.02
+# A piece in which nothing moves counts for this little, so that idle hours do not crowd the actions out. It counts
+# fully with this share of the motion that the liveliest pieces have.
+STILL_WEIGHT, FULL_MOTION_SHARE, LIVELY_QUANTILE = 0.02, 0.5, 0.99
 # A piece of full doubt counts for this much more than one of none. With more, the labels stop being typical of the
 # videos, and the head learns a wrong order and wrong probabilities from them.
 DOUBT_WEIGHT = 1.0
@@ -99,13 +100,16 @@ class _Pieces:
         return slice(*np.searchsorted(self.index, [index, index + 1]))
 
     def vectors(self, sequences: Sequence[FeatureSequence], whitening: Whitening) -> Floats:
-        """The whitened means of each piece's successive parts."""
+        """The whitened means of each piece's successive parts.
+
+        Steps count by their motion, and each part has an equal share of it. A brief action then looks the same
+        wherever in a piece it lies, and is not watered down by the stillness around it.
+        """
         means = np.empty((len(self), N_PARTS, len(whitening.matrix)), np.float32)
         for own, index, (first, stop) in zip(means, self.index.tolist(), self.rows.tolist(), strict=True):
             values = as_float32(sequences[index].values[first:stop])
-            for part in range(N_PARTS):
-                start = len(values) * part // N_PARTS
-                own[part] = values[start : max(start + 1, len(values) * (part + 1) // N_PARTS)].mean(axis=0)
+            motion = np.r_[0, np.cumsum(sequences[index].steps.motion_rows[first:stop] + MIN_MOTION_ROWS)]
+            own[:] = np.diff((N_PARTS * motion / motion[-1] - np.arange(N_PARTS)[:, None]).clip(0, 1)) @ values
         flat = whitening.transform(means.reshape(-1, means.shape[2]), np.repeat(self.index, N_PARTS))
         return flat.reshape(len(self), N_PARTS * flat.shape[1])
 
@@ -173,12 +177,13 @@ def _sample(weights: Doubles, count: int) -> tuple[Integers, Doubles]:
 
 
 def _motion_weights(pieces: _Pieces, sequences: Sequence[FeatureSequence]) -> Doubles:
-    weights = np.empty(len(pieces))
+    """By each piece's most lively step. Noise moves a little in idle footage, so the amount matters."""
+    peaks = np.empty(len(pieces))
     for index in np.unique(pieces.index).tolist():
-        moving = (sequences[index].steps.motion_rows >= MIN_MOTION_ROWS).astype(float)
         own = pieces.of(index)
-        weights[own] = np.maximum(_reduced(np.maximum, moving, pieces.rows[own]), STILL_WEIGHT)
-    return weights
+        peaks[own] = _reduced(np.maximum, sequences[index].steps.motion_rows.astype(float), pieces.rows[own])
+    full = FULL_MOTION_SHARE * np.quantile(peaks, LIVELY_QUANTILE) if len(peaks) else 0
+    return np.asarray((peaks / max(full, MIN_MOTION_ROWS)).clip(STILL_WEIGHT, 1))
 
 
 def _squared_distances(some: Floats, others: Floats) -> Floats:
