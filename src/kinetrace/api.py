@@ -100,7 +100,7 @@ def train(
     options = Options(method or (earlier.method if earlier else "motion"), seed, settings, device)
     if earlier is not None:
         options.check_reuse_of(earlier.method)
-    subjects = _subjects(regions, follow, tracks, examples, options, earlier)
+    subjects = _subjects(regions, follow, tracks, examples.files, options, earlier)
     with (
         open_workers(jobs, progress, cache, scheduler) as workers,
         Trainer(options, workers, earlier=earlier) as trainer,
@@ -116,9 +116,14 @@ def train(
 
 
 def _subjects(
-    regions: Regions, follow: Follow, tracks: Tracks, examples: Examples, options: Options, model: Model | None = None
+    regions: Regions,
+    follow: Follow,
+    tracks: Tracks,
+    labels: Labels | None,
+    options: Options,
+    model: Model | None = None,
 ) -> Subjects:
-    subjects = with_project_subjects(Subjects.of(regions, follow, tracks), examples.files)
+    subjects = with_project_subjects(Subjects.of(regions, follow, tracks), labels)
     subjects = subjects.cropped_to(options.settings.get("crop"))
     return subjects if model is None else model.completed(subjects)
 
@@ -193,7 +198,7 @@ def evaluate(
     examples = _examples(data, labels, corrections, groups, groups_from)
     if (examples.has_groups or folds) if protocol else (lists or split != "standard"):
         raise UsageError("A protocol has its own groups and folds, and only a protocol has a split and lists.")
-    subjects = _subjects(regions, follow, tracks, examples, options, model)
+    subjects = _subjects(regions, follow, tracks, examples.files, options, model)
     if protocol and subjects:
         raise UsageError("A protocol looks at whole pictures. Leave out regions, follow and tracks.")
     if protocol and examples.is_list:
@@ -273,7 +278,7 @@ def check(
     options = Options(method, settings=cast(Settings, settings))
     examples, problems = _examples(data, labels, corrections, groups, groups_from), list[Problem]()
     sheet = _output(picture, (".png", ".jpg", ".jpeg"), examples.files)
-    subjects = _subjects(regions, follow, tracks, examples, options)
+    subjects = _subjects(regions, follow, tracks, examples.files, options)
     with open_workers(jobs, progress, cache, scheduler) as workers:
         finder = SubjectFinder(subjects, workers, problems.append)
         try:
@@ -339,7 +344,7 @@ def _features(
     settings: FeatureSettings,
 ) -> Iterator[Features]:
     options, workers = Options(settings=cast(Settings, settings)), Workers(jobs)
-    subjects = _subjects(regions, follow, tracks, examples, options)
+    subjects = _subjects(regions, follow, tracks, None, options)
     analysis = options.for_export(subjects.move)
     results = each_result(
         sources, subjects.split(sources, workers), lambda own: extracted(own, analysis, workers, in_memory=True)

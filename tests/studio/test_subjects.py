@@ -38,7 +38,9 @@ def drag_on(editor, size, *points):
 def test_regions_are_drawn_labelled_scored_and_reviewed_each_on_its_own(context, studio, command, tmp_path):
     folder, size = tmp_path / "videos", (160, 120)
     for seed, (name, scripts) in enumerate({"a": (EARLY, LATE), "b": (LATE, [("", 6)])}.items()):
-        write(folder / f"{name}.mp4", np.concatenate([performance(each, seed)[0][..., :80] for each in scripts], axis=2))
+        write(
+            folder / f"{name}.mp4", np.concatenate([performance(each, seed)[0][..., :80] for each in scripts], axis=2)
+        )
     served = studio(folder)
     editor = Editor(context, served.address).ready()
     editor.add_action("shake")
@@ -58,7 +60,9 @@ def test_regions_are_drawn_labelled_scored_and_reviewed_each_on_its_own(context,
     editor.page.get_by_label("Name of arena 1").fill("left")
     editor.press("Enter")
     editor.button("Done").click()
-    (tmp_path / "more.csv").write_text("video,start,end,label,subject\na.mp4,3,5,shake,Arena 2\na.mp4,,,watched,Arena 2")
+    (tmp_path / "more.csv").write_text(
+        "video,start,end,label,subject\na.mp4,3,5,shake,Arena 2\na.mp4,,,watched,Arena 2"
+    )
     expect(editor("#saved")).to_have_text("Saved")
     editor.button("Import").first.click()
     editor("[name=files]").set_input_files(tmp_path / "more.csv")
@@ -74,11 +78,16 @@ def test_regions_are_drawn_labelled_scored_and_reviewed_each_on_its_own(context,
         ("b.mp4", "arena 2", "0", "0.0"),
         ("b.mp4", "left", "1", "0.0"),
     ]
-    regions, model = editor.download("Regions", tmp_path / "regions.csv"), editor.download("Model", tmp_path / "model.kt")
+    regions, model = (
+        editor.download("Regions", tmp_path / "regions.csv"),
+        editor.download("Model", tmp_path / "model.kt"),
+    )
     boxes = {row["name"]: [float(row[name]) for name in ("x", "y", "width", "height")] for row in table_in(regions)}
     assert boxes == {"left": [0, 0, 80, 120], "arena 2": [80, 0, 80, 120]}
     again = kinetrace.train(folder, labels=folder / "project.kinetrace", from_model=model)
-    assert [(each.subject, round(each.start)) for each in again.detect(folder / "b.mp4", regions=regions)] == [("left", 3)]
+    assert [(each.subject, round(each.start)) for each in again.detect(folder / "b.mp4", regions=regions)] == [
+        ("left", 3)
+    ]
 
     assert command("detect", model, folder / "a.mp4", "--regions", regions, "-o", tmp_path / "page.html").exit_code == 0
     editor = Editor(context, (tmp_path / "page.html").as_uri()).ready()
@@ -128,7 +137,9 @@ def test_identities_are_mended_with_their_labels_and_zones_are_timed(context, st
     editor.button("Subjects").click()
     editor.button("Swap").click()
     expect(editor("#contacts-text")).to_have_text("No meeting in this video is in doubt.")
-    editor.page.wait_for_function("(x) => Math.abs(document.querySelector('#boxes rect')?.x.baseVal.value - x) > 80", arg=place)
+    editor.page.wait_for_function(
+        "(x) => Math.abs(document.querySelector('#boxes rect')?.x.baseVal.value - x) > 80", arg=place
+    )
     after = table()
     assert sorted(float(after[name, "in zone 1"]["total"]) for name in "12") == pytest.approx([0, 4], abs=0.5)
     assert (after["1", "run"]["count"], after["2", "run"]["count"]) == ("", "1")

@@ -26,7 +26,7 @@ MAX_UNOBSERVED_SECONDS = 0.5
 
 @dataclass(frozen=True)
 class ResultRow:
-    """One action or zone of one subject in one video. Times are seconds. If nothing was observed, the measures are None.
+    """One action or zone of one subject in one video, in seconds. If nothing was observed, the measures are None.
 
     Attributes:
         total, mean: Of the events' durations.
