@@ -1,6 +1,6 @@
 import json
-import os
 import signal
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Context
@@ -37,7 +37,7 @@ def watch(
             .on(device)
             .watcher(
                 **parsing.subjects(region, regions, follow, tracks),
-                video=source if os.path.isfile(source) else None,
+                video=source if Path(source).is_file() else None,
                 min_event=min_event,
                 min_gap=min_gap,
                 threshold=parsing.thresholds(threshold),

@@ -13,7 +13,7 @@ BLACK, NEUTRAL = np.float32(16), np.float32(128)  # of video's Y, and of its U a
 # Seconds in which the background takes in a slight change, and a thing that is not followed.
 SLIGHT_SECONDS, THING_SECONDS = 2.0, 12.0
 # A shadow leaves at least this share of the light, and the hue as it is. It counts for only a part of its depth.
-SHADOW_LIGHT, SHADOW_WEIGHT = np.float32(0.45), np.float32(0.3)
+SHADOW_LIGHT, SHADOW_WEIGHT = np.float32(0.55), np.float32(0.4)
 COLOUR_WEIGHT, SPREADS = np.float32(1.5), np.float32(2.5)
 MOTION_SECONDS, MIN_CHANGE, NOISE_FACTOR = 0.19, 12, 5
 # The least `_ground_odds` and the largest `_outline_ratio` of a place where something stood, and of a side of one.
@@ -102,6 +102,13 @@ class Background:
             planes.reshape(3, -1), self._gain, self._mean.reshape(3, -1), self._spread.ravel(), self._strength.ravel()
         )
         return self._strength
+
+    def differing_share(self, planes: Bytes) -> float:
+        """Of the picture that was measured last. Each sample is a square of four pixels, which halves the noise."""
+        height, width = (side - side % 7 for side in planes.shape[1:])
+        corners = [(slice(row, height, 7), slice(column, width, 7)) for row in (2, 3) for column in (2, 3)]
+        change = sum(planes[0][each] - BLACK - self._gain * self._mean[0][each] for each in corners)
+        return float(np.mean(np.abs(change) > 4 * MIN_CHANGE))
 
     def learn(self, planes: Bytes, held: Sequence[Area], threshold: int, seconds: float) -> None:
         """Take in the picture that was measured last, but for the `held` areas, so that who rests there stays seen."""

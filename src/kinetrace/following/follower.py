@@ -16,7 +16,8 @@ from kinetrace.runtime.arrays import Bytes, Doubles
 MIN_STRENGTH, CONTRAST_SHARE = 6, 0.3
 # Where this share of the picture differs, the view is blocked or cut away, and nobody is seen. If that lasts, it is
 # the new scene, as after a knock on the camera.
-SCENE_SHARE, SCENE_STRENGTH, SCENE_SECONDS = 0.45, 12, 3.0
+SCENE_SHARE, SCENE_SECONDS = 0.45, 3.0
+UNSTEADY_SHARE = 0.3
 # In body lengths: how far from where it is expected a subject is looked for, and how far a part of it can lie off.
 REACH, PART_GAP = 1.0, 0.2
 TRAVEL = 0.75
@@ -95,8 +96,9 @@ class Follower:
     def push(self, time: float, planes: Bytes) -> None:
         changed, strength = self._changes.push(time, planes[0]), self._background.strength(planes)
         mask = (strength > self._threshold).view(np.uint8)
-        self.n_unsteady += changed is not None and changed[SAMPLE].mean() > 0.25
-        if (strength[SAMPLE] > SCENE_STRENGTH).mean() < SCENE_SHARE:
+        differing = self._background.differing_share(planes)
+        self.n_unsteady += differing > UNSTEADY_SHARE
+        if differing < SCENE_SHARE:
             self._scene_seen = time
         elif time - self._scene_seen < SCENE_SECONDS:
             self.sightings.append(time, np.full((self._count, 5), np.nan))
@@ -271,10 +273,12 @@ class Follower:
             margin = 2 + round(0.1 * each.length)
             (left, top), (right, bottom) = np.maximum(each.body.box[:2] - margin, 0), each.body.box[2:] + margin
             held.append((slice(top, bottom), slice(left, right)))
-        self._background.learn(planes, held, self._threshold, time - self._time)
+        self._background.learn(planes, held, min(self._threshold, 2 * MIN_STRENGTH), time - self._time)
         self._time = time
         if sure := [each for each in present if each.travelled] or (not self._usual_area and present):
             contrasts = [each.contrast for each in sure]
-            self._threshold = max(MIN_STRENGTH, round(CONTRAST_SHARE * max(min(contrasts), max(contrasts) / 2)))
+            # One that is missing may be the faintest.
+            faintest = min(contrasts) if len(sure) == self._count else 0
+            self._threshold = max(MIN_STRENGTH, round(CONTRAST_SHARE * max(faintest, max(contrasts) / 2)))
         if areas := sorted(each.area for each in present if each.travelled and each.moved == time):
             self._usual_area += (0.05 if self._usual_area else 1) * (areas[(len(areas) - 1) // 2] - self._usual_area)

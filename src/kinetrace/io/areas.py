@@ -59,7 +59,7 @@ def _records(path: Path, what: str) -> Iterator[tuple[str, dict[str, str]]]:
             raise DataError(f"{path}: not a readable table ({error}). Check its quotes.") from error
     rows = [(number, cells) for number, cells in enumerate(grid, 1) if any(map(str.strip, cells))]
     known = {word: role for role, words in HEADINGS.items() for word in words.split()}
-    roles = [known.get(re.sub(r"\(.*|[\W_]+", "", cell.casefold())) for _, cells in rows[:1] for cell in cells]
+    roles = [known.get(re.sub(r"[(\[].*|[\W_]", "", cell.casefold())) for _, cells in rows[:1] for cell in cells]
     if len(rows) < 2 or not {"name", "x", "y"} <= set(roles) or len(set(filter(None, roles))) < sum(map(bool, roles)):
         raise DataError(f"{path}: a table of {what}s has one row of headings such as name,x,y,width,height, then rows.")
     for number, cells in rows[1:]:

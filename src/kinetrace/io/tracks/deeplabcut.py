@@ -2,7 +2,7 @@
 
 import io
 import pickle
-from contextlib import suppress
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -23,26 +23,28 @@ class _PlainValues(pickle.Unpickler):
         return lambda *_: []
 
 
+def _links(node: Any) -> list[Any]:
+    return [node.get(name, getlink=True) for name in node] if hasattr(node, "keys") else []
+
+
 def _check_runs_no_code(path: Path) -> None:
     """PyTables unpickles a file's attributes and objects, and a pickle can call anything."""
     import h5py
 
     def check(_: str, node: Any) -> None:
-        if "PSEUDOATOM" in node.attrs:
+        if "PSEUDOATOM" in node.attrs or not all(isinstance(link, h5py.HardLink) for link in _links(node)):
             raise PermissionError("objects")
-        for value in node.attrs.values():
-            if (
-                isinstance(value, bytes | str)
-                and (data := value.encode() if isinstance(value, str) else value)[-1:] == b"."
-            ):
-                with suppress(pickle.UnpicklingError, EOFError):
+        for name in node.attrs:
+            if node.attrs.get_id(name).get_type().get_class() == h5py.h5t.STRING:
+                value = node.attrs[name]
+                if isinstance(value, bytes | str) and (data := value.encode() if isinstance(value, str) else value).endswith(b"."):
                     _PlainValues(io.BytesIO(data), encoding="latin1").load()
 
     with h5py.File(path) as file:
         try:
             check("", file)
             file.visititems(check)
-        except PermissionError:
+        except (PermissionError, pickle.UnpicklingError, EOFError):
             raise DataError(f"{path}: it holds Python objects, which could run code. Give its .csv instead.") from None
 
 
@@ -61,7 +63,8 @@ def deeplabcut_boxes(path: Path, lines: list[str]) -> list[Boxes]:
         )
     else:
         _check_runs_no_code(path)
-        table = pd.read_hdf(path)
+        with warnings.catch_warnings(action="ignore"):  # PyTables warns of the pickles, which have been checked.
+            table = pd.read_hdf(path)
     if not pd.api.types.is_integer_dtype(table.index) or table.index.min() < 0:
         raise DataError(f"{path}: its rows are labelled pictures, not frames. Give the output of analyze_videos.")
     several = table.columns.nlevels == 4
