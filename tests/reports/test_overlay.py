@@ -24,9 +24,7 @@ def test_the_credits_of_all_descriptors_add_up_to_the_score(detector):
 
 @pytest.mark.parametrize(("action", "on_the_left"), [("nod", True), ("spin", False)])
 def test_an_action_is_credited_to_the_square_that_does_it(detector, action, on_the_left):
-    found = Explainer(detector).credited(
-        as_source(FRAMES, 25), lambda time: [action] * (1.5 < time < 3.5)
-    )
+    found = Explainer(detector).credited(as_source(FRAMES, 25), lambda time: [action] * (1.5 < time < 3.5))
     sides = np.array(
         [np.bincount((each.step.geometry["points"][:, 0, 0] < 80) == on_the_left, each.credits, 2) for each in found]
     )

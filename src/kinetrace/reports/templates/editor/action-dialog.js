@@ -17,8 +17,8 @@ export function bindNewActions(session) {
     saveAction(store, action);
     Object.assign(name, { value: "" }).blur();
     instant.checked = false;
-    const use = action.instant ? "at each instant" : "to start and stop it, or hold the key down";
-    if (action.key) notify(`Press ${action.key.toUpperCase()} for “${action.name}”: ${use}.`);
+    const use = action.instant ? `at each “${action.name}”` : `to start and stop “${action.name}”, or hold it down`;
+    if (action.key) notify(`Press ${action.key.toUpperCase()} ${use}.`);
   };
   exclusive.onchange = () =>
     store.put("Change whether actions overlap", { ...store.settings, exclusive: exclusive.checked });

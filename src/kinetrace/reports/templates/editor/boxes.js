@@ -21,7 +21,12 @@ function boxAt({ region, path }, step) {
   const [before, after] = [path.slice(first, first + 3), path.slice(first + 3, first + 6)];
   if (!before[2]) return null;
   const [x, y, side] = before.map((value, at) => (after[2] ? value + (after[at] - value) * (step % 1) : value));
-  return [x - side / 2, y - side / 2, side, side];
+  const [left, top] = [Math.max(x - side / 2, region[0]), Math.max(y - side / 2, region[1])];
+  const [right, bottom] = [
+    Math.min(x + side / 2, region[0] + region[2]),
+    Math.min(y + side / 2, region[1] + region[3]),
+  ];
+  return right > left && bottom > top ? [left, top, right - left, bottom - top] : null;
 }
 
 /** @param {Session} session */

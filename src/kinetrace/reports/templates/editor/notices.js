@@ -6,11 +6,7 @@ const SHOWN_MILLISECONDS = 4000;
 
 /** A `problem` stays for longer. @param {string} text */
 export function notify(text, problem = false) {
-  const notice = make(
-    "div",
-    { className: problem ? "notice problem" : "notice", onclick: () => notice.remove() },
-    text,
-  );
+  const notice = make("div", { className: problem ? "notice problem" : "notice" }, text);
   const shelf = byId("notices");
   shelf.replaceChildren(notice);
   // As a popover that is shown anew, it lies above any open dialog.

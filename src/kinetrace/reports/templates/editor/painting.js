@@ -8,6 +8,7 @@ const RULER_PIXELS = 90;
 const UNKNOWN = 255;
 // Segments narrower than this are plain strokes.
 const DETAIL_PIXELS = 5;
+const INSTANT_PIXELS = 10;
 
 /** @typedef {Record<"ink" | "soft" | "line" | "card" | "accent" | "wrong", string>} Theme */
 
@@ -171,7 +172,7 @@ export class Painter {
         height - 1 + 2 * margin,
         3,
       );
-    const [middle, radius] = [top + height / 2, height / 2 + margin];
+    const [middle, radius] = [top + height / 2, Math.min(height / 2, INSTANT_PIXELS) + margin];
     for (const [x, y] of [
       [0, -1],
       [0.7, 0],

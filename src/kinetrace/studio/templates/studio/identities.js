@@ -67,9 +67,12 @@ export function bindIdentities(session) {
     const { start, end, first, second } = contact;
     const look = () => session.playSpan({ start: Math.max(0, start - AROUND_SECONDS), end: end + AROUND_SECONDS });
     const when = () => (start < session.time && session.time < end ? session.time : (start + end) / 2);
-    const play = Object.assign(button(`▶ ${clock(start, 0)} ${first} meets ${second}`, look, "quiet link"), {
-      title: "Play it",
-    });
+    const play = Object.assign(
+      button(`▶ ${clock(start, 0)} ${first} meets ${second.split("/").pop()}`, look, "quiet link"),
+      {
+        title: "Play it",
+      },
+    );
     const answers = [
       button("Right", () => settle(contact, when(), false)),
       button("Swap", () => settle(contact, when(), true)),
@@ -100,7 +103,6 @@ export function bindIdentities(session) {
       other,
       mates.map((name) => [name ?? "", name ?? ""]),
     );
-    byId("swap-text").textContent = `From here, swap ${subject} and`;
     const advice = open.length
       ? "Does each keep its name through these meetings?"
       : "No meeting in this video is in doubt.";
