@@ -5,8 +5,9 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -64,6 +65,10 @@ class Contents:
     videos: dict[str, Video]
     items: dict[str, Item]
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Another process can derive the rest for itself."""
+        return {each.name: getattr(self, each.name) for each in fields(self)}
+
     @cached_property
     def _by_kind(self) -> dict[type, list[Any]]:
         kinds = defaultdict[type, list[Any]](list)
@@ -119,7 +124,7 @@ class Contents:
     def marks(self) -> dict[str, list[Mark]]:
         """By video, in order of time."""
         marks = defaultdict(list)
-        for mark in sorted(self.all(Mark), key=lambda mark: (mark.start, mark.end)):
+        for mark in sorted(self.all(Mark), key=attrgetter("start", "end")):
             marks[mark.video].append(mark)
         return dict(marks)
 

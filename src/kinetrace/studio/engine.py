@@ -5,7 +5,6 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import CancelledError
 from contextlib import suppress
-from dataclasses import replace
 from itertools import accumulate
 from pathlib import Path
 from time import monotonic
@@ -29,6 +28,8 @@ SCAN_SECONDS, SCAN_SHARE = 1.5, 0.05
 HEAD_START_SECONDS = 1.5
 # Short videos are analysed several at a time, to keep all the cores busy.
 BATCH_SECONDS = 150.0
+# After an edit, its answer goes out before any work on it begins.
+SETTLING_SECONDS = 0.06
 
 
 class Engine:
@@ -98,7 +99,7 @@ class Engine:
         folder = self._folder(contents)
         found = {id_: self._results.get((folder, job_key(contents, video))) for id_, video in contents.videos.items()}
         known = {id_: each for id_, each in found.items() if each and contents.videos[id_].duration}
-        return Snapshot(replace(contents), folder, known)
+        return Snapshot(contents, folder, known)
 
     def complete_snapshot(self) -> Snapshot:
         """Raises `DataError` while a model would lack the labels of a video that is still to be analysed."""
@@ -149,7 +150,7 @@ class Engine:
                     file.unlink()
 
     def _repeat(self, needed: threading.Event, work: Callable[[], None]) -> None:
-        while needed.wait() and not self._closed.is_set():
+        while needed.wait() and not self._closed.wait(SETTLING_SECONDS):
             needed.clear()
             with suppress(CancelledError):
                 work()

@@ -3,7 +3,6 @@
 import io
 import struct
 import threading
-from collections import deque
 from collections.abc import Generator
 from contextlib import closing
 from dataclasses import dataclass
@@ -19,7 +18,7 @@ from kinetrace.video.exposure import Exposure
 from kinetrace.video.sources import Stored
 
 BOX, QUALITY = (1280, 960), 85
-SAME_TIME_SECONDS, READ_ON_SECONDS, MAX_OPEN_READERS = 8e-4, 1.0, 3
+SAME_TIME_SECONDS, READ_ON_SECONDS, MAX_OPEN_READERS = 8e-4, 1.0, 2
 
 
 @dataclass(frozen=True)
@@ -48,7 +47,6 @@ def _encoded(source: Stored, start: float, stride: int) -> Generator[_Jpeg, None
 
 @dataclass
 class _Reader:
-    source: Stored
     stride: int
     frames: Generator[_Jpeg, None, None]
     last_time: float = 0.0
@@ -60,30 +58,23 @@ class _Reader:
 
 
 class FrameServer:
-    """Keeps a few decoders open where they stopped, so that playing on needs no seek. Threads may share it."""
+    """Keeps the last videos open where they stopped, so that playing on needs no seek. Threads may share it."""
 
     def __init__(self) -> None:
-        self._readers, self._lock = deque[_Reader](), threading.Lock()
+        self._readers, self._lock = dict[Stored, _Reader](), threading.Lock()
 
     def read(self, source: Stored, start: float, count: int, stride: int) -> bytes:
         """Every `stride`-th frame from `start` seconds: its time as a double, its length as 4 bytes, and its JPEG."""
-        reader = self._open_reader(source, start, stride)
-        frames = reader.take(start, count) if reader else []
+        with self._lock:
+            reader = self._readers.pop(source, None)
+        frames = list[_Jpeg]()
+        if reader and reader.stride == stride and SAME_TIME_SECONDS < start - reader.last_time < READ_ON_SECONDS:
+            frames = reader.take(start, count)
         if reader is None or not frames or frames[0].time > start + SAME_TIME_SECONDS:  # Its stride passed `start` by.
-            reader = _Reader(source, stride, stream_from_subprocess(source.name, _encoded, source, start, stride))
+            if reader is not None:
+                reader.frames.close()  # That frees its process for the next one.
+            reader = _Reader(stride, stream_from_subprocess(source.name, _encoded, source, start, stride))
             frames = reader.take(start, count)
         with self._lock:
-            self._readers.extend([reader] if len(frames) == count else [])
-            oldest = self._readers.popleft() if len(self._readers) > MAX_OPEN_READERS else None
-        if oldest is not None:
-            oldest.frames.close()
+            self._readers = dict([*self._readers.items(), (source, reader)][-MAX_OPEN_READERS:])
         return b"".join(struct.pack("<dI", frame.time, len(frame.content)) + frame.content for frame in frames)
-
-    def _open_reader(self, source: Stored, start: float, stride: int) -> _Reader | None:
-        with self._lock:
-            for reader in self._readers:
-                ahead = start - reader.last_time
-                if (reader.source, reader.stride) == (source, stride) and SAME_TIME_SECONDS < ahead < READ_ON_SECONDS:
-                    self._readers.remove(reader)
-                    return reader
-        return None

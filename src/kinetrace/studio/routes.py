@@ -1,5 +1,6 @@
 """The addresses that the page uses. A video is named by its id, so no request ever names a file."""
 
+import re
 import tempfile
 from collections.abc import Awaitable, Callable
 from concurrent.futures import CancelledError
@@ -10,6 +11,7 @@ import msgspec
 from msgspec import Meta, Struct
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import MutableHeaders
 from starlette.middleware import Middleware
 from starlette.requests import Request
 from starlette.responses import FileResponse, HTMLResponse, Response
@@ -35,7 +37,7 @@ from kinetrace.studio.status import video_list, work_status
 
 Parsed = TypeVar("Parsed")
 
-HISTORY_PAGE = 50
+HISTORY_PAGE, PART_BYTES = 50, 2**20
 STATUS_OF = {ConflictError: 409, OutputError: 507, CancelledError: 503}
 Revision = Annotated[int, Meta(ge=0, le=2**53)]
 
@@ -190,9 +192,14 @@ class Routes:
         if not self._engine.library.playback(video := self._video(request)).native:
             raise VideoError(f"{video.name}: browsers cannot play it as it is.")
         path = self._project.contents.folder / video.path
-        return FileResponse(
-            path, media_type=f"video/{'webm' if path.suffix.lower() == '.webm' else 'mp4'}", stat_result=path.stat()
-        )
+        # Browsers ask for all the rest of the file at each seek. Given a part, they come back when they need more.
+        headers = MutableHeaders(scope=request.scope)
+        if rest := re.fullmatch(r"bytes=(\d{1,18})-", headers.get("range", "")):
+            headers["range"] = f"{rest[0]}{int(rest[1]) + PART_BYTES - 1}"
+        kind = "video/webm" if path.suffix.lower() == ".webm" else "video/mp4"
+        response = FileResponse(path, media_type=kind, stat_result=path.stat())
+        response.chunk_size = PART_BYTES // 4
+        return response
 
     def frames(self, request: Request) -> Response:
         asked, source = _query(request, _Frames), self._engine.library.seekable(self._video(request))

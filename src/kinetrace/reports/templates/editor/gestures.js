@@ -95,9 +95,7 @@ export function bindLane(lane, action, labelling, showPreview) {
     const reach = (GRIP_PIXELS / lane.clientWidth) * (session.view.end - session.view.start);
     /** @param {Segment} each */
     const distance = (each) => Math.max(each.start - time, time - each.end, 0);
-    const near = [...session.marks, ...session.open].filter(
-      (each) => each.action === action && each.kind !== "ignored" && distance(each) <= reach,
-    );
+    const near = session.lane(action).filter((each) => distance(each) <= reach);
     const segment = near.sort((one, other) => distance(one) - distance(other))[0] ?? null;
     if (!segment || segment.start === segment.end) return { time, segment, edge: null };
     const inner = Math.min(reach, (segment.end - segment.start) / 3);

@@ -120,6 +120,7 @@ export class Labelling {
 
   /** @param {Span[]} spans */
   predictionsIn(spans) {
+    if (!spans.length) return [];
     return this.session.open.filter(
       (each) => (each.start < each.end ? within(each, spans) : touching(spans, each)).length,
     );

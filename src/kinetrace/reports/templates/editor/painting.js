@@ -21,6 +21,19 @@ export function currentTheme() {
   return { ink, soft, line, card, accent, wrong };
 }
 
+/** @type {WeakMap<Uint8Array, Uint8Array>} */
+const halves = new WeakMap();
+
+/** The higher of each two successive probabilities. @param {Uint8Array} values */
+function halved(values) {
+  let half = halves.get(values);
+  if (half) return half;
+  half = new Uint8Array(Math.ceil(values.length / 2));
+  for (let at = 0; at < values.length; at++) half[at >> 1] = Math.max(half[at >> 1], values[at] % UNKNOWN);
+  halves.set(values, half);
+  return half;
+}
+
 export class Painter {
   /** Clears the canvas. @param {HTMLCanvasElement} canvas @param {Span} view @param {Theme} theme */
   constructor(canvas, view, theme) {
@@ -54,7 +67,7 @@ export class Painter {
     for (const span of spans) {
       if (!this.shows(span)) continue;
       const start = Math.max(this.x(span.start), 0);
-      if (start > right) {
+      if (start > right + 1) {
         this.pen.fillRect(left, top, right - left, height);
         left = start;
       }
@@ -96,24 +109,19 @@ export class Painter {
    * @param {Curves} curves @param {string} action @param {string} colour @param {number} height
    */
   curve({ stepSeconds, byAction }, action, colour, height) {
-    const [values, { pen, view }] = [byAction.get(action), this];
-    if (!values) return;
-    const [first, stop] = [
-      Math.floor(view.start / stepSeconds),
-      Math.min(values.length, Math.ceil(view.end / stepSeconds)),
-    ];
-    const stride = Math.max(1, Math.floor((stop - first) / this.width));
+    const [all, { pen, view }] = [byAction.get(action), this];
+    if (!all) return;
+    let [values, step] = [all, stepSeconds];
+    for (; (view.end - view.start) / step > this.width; step *= 2) values = halved(values);
+    const [first, stop] = [Math.floor(view.start / step), Math.min(values.length, Math.ceil(view.end / step))];
+    /** @param {number} at */
+    const y = (at) => this.height - ((values[at] % UNKNOWN) / (UNKNOWN - 1)) * height;
     pen.beginPath();
-    pen.moveTo(this.x(first * stepSeconds), this.height);
-    for (let step = first - (first % stride); step < stop; step += stride) {
-      let most = 0;
-      for (let at = step; at < step + stride; at++) if (values[at] > most && values[at] !== UNKNOWN) most = values[at];
-      const y = this.height - (most / (UNKNOWN - 1)) * height;
-      if (step <= first) pen.lineTo(this.x(step * stepSeconds), y);
-      pen.lineTo(this.x((step + stride / 2) * stepSeconds), y);
-      if (step + stride >= stop) pen.lineTo(this.x(stop * stepSeconds), y);
-    }
-    pen.lineTo(this.x(stop * stepSeconds), this.height);
+    pen.moveTo(this.x(first * step), this.height);
+    pen.lineTo(this.x(first * step), y(first));
+    for (let at = first; at < stop; at++) pen.lineTo(this.x((at + 0.5) * step), y(at));
+    pen.lineTo(this.x(stop * step), y(stop - 1));
+    pen.lineTo(this.x(stop * step), this.height);
     Object.assign(pen, { fillStyle: colour, globalAlpha: 0.42 });
     pen.fill();
     pen.globalAlpha = 1;

@@ -57,10 +57,10 @@ export class Session {
   minConfidence = 0;
   /** @type {Segment | null} */
   #chosen = null;
-  /** @type {{ marks: Mark[], open: Prediction[], checked: Span[] } | null} */
+  /** @type {{ marks: Mark[], open: Prediction[], checked: Span[], lanes: Map<string | null, Segment[]> } | null} */
   #derived = null;
   #dirty = true;
-  #shown = { frame: -1, playing: false };
+  #shown = { frame: -1, playing: false, jumped: false };
   #visits = 0;
   #until = Infinity;
 
@@ -107,6 +107,11 @@ export class Session {
     return this.#derive().checked;
   }
 
+  /** An action's labels and then its open predictions; with null, the watched spans. @param {string | null} action */
+  lane(action) {
+    return this.#derive().lanes.get(action) ?? [];
+  }
+
   /** @returns {Segment[]} */
   get segments() {
     return [...this.marks.filter((mark) => mark.kind === "label"), ...this.open].sort(byTime);
@@ -127,8 +132,9 @@ export class Session {
     if (this.#derived) return this.#derived;
     const marks = this.video ? this.marksOf(this.video, this.subject) : [];
     const open = unreviewed(this.shownOf(this.answer.predictions), marks, this.duration);
-    this.#chosen = successor(this.#chosen, [...marks, ...open]);
-    this.#derived = { marks, open, checked: checkedSpans(marks, this.duration) };
+    const lanes = Map.groupBy([...marks.filter((mark) => mark.kind !== "ignored"), ...open], (each) => each.action);
+    this.#chosen = successor(this.#chosen, lanes.get(this.#chosen?.action ?? null) ?? []);
+    this.#derived = { marks, open, checked: checkedSpans(marks, this.duration), lanes };
     return this.#derived;
   }
 
@@ -140,10 +146,11 @@ export class Session {
   /** Those that are sure enough, each under the action that its own has become. @param {Prediction[]} predictions */
   shownOf(predictions) {
     const heirs = new Map(this.store.actions.flatMap(({ id, merged }) => [id, ...merged].map((old) => [old, id])));
-    return predictions.flatMap((each) => {
-      const action = heirs.get(each.action);
-      return action && each.confidence >= this.minConfidence ? [{ ...each, action }] : [];
-    });
+    return predictions
+      .filter((each) => heirs.has(each.action) && each.confidence >= this.minConfidence)
+      .map((each) =>
+        heirs.get(each.action) === each.action ? each : { ...each, action: heirs.get(each.action) ?? "" },
+      );
   }
 
   redraw() {
@@ -207,7 +214,7 @@ export class Session {
       const frames = new Frames(playback);
       this.media = { playback, frames, player: this.host.player(video, playback, frames) };
       this.media.player.setSpeed(this.speed);
-      this.#shown = { frame: -1, playing: false };
+      this.#shown = { frame: -1, playing: false, jumped: false };
       this.setView(0, OPENING_SECONDS);
     } catch (error) {
       if (visit === this.#visits) this.problem = /** @type {Error} */ (error).message;
@@ -257,9 +264,8 @@ export class Session {
   showFrame(frame) {
     if (!this.media) return;
     this.media.player.show(clamp(frame, 0, this.media.frames.last));
-    this.#shown.playing = false; // What is jumped over has not been played.
+    this.#shown.jumped = true; // What is jumped over has not been played.
     this.#until = Infinity;
-    this.redraw();
   }
 
   /** Plays a span once, and stops. @param {Span} span */
@@ -304,10 +310,10 @@ export class Session {
     if (!this.media) return;
     const [{ frames, player }, before] = [this.media, this.#shown];
     const { frame, playing } = player;
-    this.#shown = { frame, playing };
+    this.#shown = { frame, playing, jumped: false };
     if (playing !== before.playing) this.redraw();
     if (frame === before.frame) return;
-    if (before.playing && frame > before.frame) {
+    if (before.playing && !before.jumped && frame > before.frame) {
       this.played = union([...this.played, { start: toMilliseconds(frames.time(before.frame)), end: this.endTime }]);
     }
     if (this.time >= this.#until) {

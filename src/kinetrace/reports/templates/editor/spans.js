@@ -51,15 +51,20 @@ export function touching(spans, { start, end }) {
 }
 
 /** The parts of a span that lie in some sorted, separate spans. @param {Span} span @param {Span[]} spans */
-export const within = (span, spans) =>
-  touching(spans, span)
-    .map(({ start, end }) => ({ start: Math.max(start, span.start), end: Math.min(end, span.end) }))
-    .filter(({ start, end }) => start < end);
+export function within(span, spans) {
+  const parts = [];
+  for (const other of touching(spans, span)) {
+    const [start, end] = [Math.max(other.start, span.start), Math.min(other.end, span.end)];
+    if (start < end) parts.push({ start, end });
+  }
+  return parts;
+}
 
 /** What is left of a span, or an instant, beside some sorted, separate holes. @param {Span} span @param {Span[]} holes */
 export function outside(span, holes) {
   if (span.start === span.end) return touching(holes, span).length ? [] : [{ start: span.start, end: span.end }];
   const inner = within(span, holes);
+  if (!inner.length) return [{ start: span.start, end: span.end }];
   const starts = [span.start, ...inner.map((hole) => hole.end)];
   return starts
     .map((start, at) => ({ start, end: inner[at]?.start ?? span.end }))
@@ -67,7 +72,7 @@ export function outside(span, holes) {
 }
 
 /** @param {Span[]} spans @param {Span[]} holes Sorted and separate. */
-export const without = (spans, holes) => spans.flatMap((span) => outside(span, holes));
+export const without = (spans, holes) => (holes.length ? spans.flatMap((span) => outside(span, holes)) : spans);
 
 /** The time that somebody saw in judging an event. @param {Span} event @param {number} duration @returns {Span} */
 export function seenWith({ start, end }, duration) {

@@ -33,6 +33,8 @@ export class Store {
   #items = new Map();
   /** Marks by video, and other items by kind. @type {Map<string, Set<Item>>} */
   #shelves = new Map();
+  /** @type {Map<string, Mark[]>} */
+  #sorted = new Map();
 
   /** @param {string} id */
   get(id) {
@@ -47,9 +49,12 @@ export class Store {
     return /** @type {Extract<Item, { kind: Kind }>[]} */ ([...(this.#shelves.get(kind) ?? [])]);
   }
 
-  /** In order of time. @param {string} video */
+  /** In order of time. The list is shared, and must not be changed. @param {string} video */
   marksOf(video) {
-    return /** @type {Mark[]} */ ([...(this.#shelves.get(`marks ${video}`) ?? [])]).sort(byTime);
+    const marks =
+      this.#sorted.get(video) ?? /** @type {Mark[]} */ ([...(this.#shelves.get(`marks ${video}`) ?? [])]).sort(byTime);
+    this.#sorted.set(video, marks);
+    return marks;
   }
 
   get marks() {
@@ -157,8 +162,9 @@ export class Store {
     return edit;
   }
 
-  /** @param {Item} item */
+  /** For changing it. @param {Item} item */
   #shelf(item) {
+    if (isMark(item)) this.#sorted.delete(item.video);
     const name = isMark(item) ? `marks ${item.video}` : item.kind;
     const shelf = this.#shelves.get(name) ?? new Set();
     this.#shelves.set(name, shelf);

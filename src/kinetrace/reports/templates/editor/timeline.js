@@ -128,8 +128,7 @@ export class Timeline {
 
   /** @param {string[]} actions */
   #drawLanes(actions) {
-    const { view, checked, marks, open, answer, running, chosen, time } = this.session;
-    const segments = Map.groupBy([...marks.filter((mark) => mark.kind === "label"), ...open], (each) => each.action);
+    const { view, checked, answer, running, chosen, time } = this.session;
     for (const { action, row, canvas } of actions.flatMap((id) => this.#lanes.get(id) ?? [])) {
       const painter = new Painter(canvas, view, this.#theme);
       const bar = Math.round(answer.curves ? BAR_SHARE * painter.height : painter.height - 6);
@@ -140,7 +139,7 @@ export class Timeline {
       painter.bands(this.#stretch, this.#theme.wrong, 0.12);
       if (answer.curves) painter.curve(answer.curves, action.id, action.colour, painter.height - bar - top - 1);
       painter.segments(
-        (segments.get(action.id) ?? []).filter((each) => each !== preview?.replaces),
+        this.session.lane(action.id).filter((each) => each !== preview?.replaces),
         action.colour,
         top,
         bar,

@@ -12,8 +12,9 @@ const MIN_VIDEOS_TO_FILTER = 10;
 
 /** Over all its subjects. @param {Session} session @param {Video} video */
 function checkedShare(session, video) {
-  const each = (video.subjects.length ? video.subjects : [null]).map((subject) => session.marksOf(video, subject));
   const duration = video.duration ?? Infinity;
+  if (video === session.video && !video.subjects.length) return secondsIn(session.checked) / duration;
+  const each = (video.subjects.length ? video.subjects : [null]).map((subject) => session.marksOf(video, subject));
   return secondsIn(each.flatMap((marks) => checkedSpans(marks, duration))) / duration / each.length;
 }
 

@@ -9,7 +9,7 @@ const SHORTER_SECONDS = 1;
 
 /** @implements {Player} */
 export class VideoPlayer {
-  element = make("video", { preload: "auto", playsInline: true, disablePictureInPicture: true });
+  element = make("video", { preload: "metadata", playsInline: true, disablePictureInPicture: true });
   #frames;
   #wanted = 0;
   #waiting = false;
