@@ -52,5 +52,13 @@ def write_pair(path, seed):
             if at and action and action == script[at - 1]:
                 rows[-1]["end"] += 2
             elif action:
-                rows.append({"video": path.name, "start": 2 * at, "end": 2 * at + 2, "label": str(action), "subject": str(number + 1)})
+                rows.append(
+                    {
+                        "video": path.name,
+                        "start": 2 * at,
+                        "end": 2 * at + 2,
+                        "label": str(action),
+                        "subject": str(number + 1),
+                    }
+                )
     return rows

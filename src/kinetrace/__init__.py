@@ -13,11 +13,13 @@ if TYPE_CHECKING:
     from kinetrace.data.scores import Scores
     from kinetrace.errors import KinetraceError
     from kinetrace.inference.predictions import Prediction
+    from kinetrace.inference.search import Match
     from kinetrace.inference.watcher import Watcher
     from kinetrace.io.descriptor_arrays import Features
     from kinetrace.io.label_files import Labels
     from kinetrace.io.listing import read_labels
     from kinetrace.model import Model
+    from kinetrace.searching import search
     from kinetrace.timeline.movement import Movement, Zone
     from kinetrace.video.subjects import Region
 
@@ -28,6 +30,7 @@ __all__ = [
     "KinetraceError",
     "Labels",
     "LiveEvent",
+    "Match",
     "Model",
     "Movement",
     "Prediction",
@@ -42,6 +45,7 @@ __all__ = [
     "load",
     "read_labels",
     "review",
+    "search",
     "track",
     "train",
 ]
@@ -52,6 +56,7 @@ _HOMES = {
     "KinetraceError": "errors",
     "Labels": "io.label_files",
     "LiveEvent": "data.events",
+    "Match": "inference.search",
     "Model": "model",
     "Movement": "timeline.movement",
     "Region": "video.subjects",
@@ -60,6 +65,7 @@ _HOMES = {
     "Scores": "data.scores",
     "Watcher": "inference.watcher",
     "read_labels": "io.listing",
+    "search": "searching",
 }
 
 

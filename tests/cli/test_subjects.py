@@ -16,7 +16,10 @@ from kinetrace.errors import DataError, UsageError
 from kinetrace.video import reader
 from kinetrace.video.sources import as_source
 
-SCRIPTS = {"left": [("", 1), ("shake", 2), ("", 1), ("nod", 2)], "right": [("nod", 2), ("", 1.4), ("spin", 2), ("", 0.6)]}
+SCRIPTS = {
+    "left": [("", 1), ("shake", 2), ("", 1), ("nod", 2)],
+    "right": [("nod", 2), ("", 1.4), ("spin", 2), ("", 0.6)],
+}
 REGIONS = ["--region", "left=0,0,160,120", "--region", "right=160,0,120,160,turn=270"]
 
 
@@ -26,7 +29,9 @@ def rows_of(path):
 
 def share_right(events, rows):
     """Of the tenths of seconds of each subject of one video."""
-    found = {(each.subject, at): each.label for each in events for at in range(round(10 * each.start), round(10 * each.end))}
+    found = {
+        (each.subject, at): each.label for each in events for at in range(round(10 * each.start), round(10 * each.end))
+    }
     true = {(row["subject"], at): row["label"] for row in rows for at in range(10 * row["start"], 10 * row["end"])}
     return np.mean([found.get(key) == true.get(key) for key in found.keys() | true.keys()])
 
@@ -51,7 +56,10 @@ def pairs(tmp_path_factory):
 @pytest.fixture(scope="module")
 def meeting(tmp_path_factory):
     """The first spins throughout, meets the second at 3 s, and has left by 8 s."""
-    paths = [along((0, 30, 75), (3, 105, 75), (6, 30, 40), (8, -40, 40)), along((0, 190, 75), (3, 120, 75), (12, 190, 120))]
+    paths = [
+        along((0, 30, 75), (3, 105, 75), (6, 30, 40), (8, -40, 40)),
+        along((0, 190, 75), (3, 120, 75), (12, 190, 120)),
+    ]
     frames = filmed(paths, 12, 25, (30, 90), acts=lambda number, _: "" if number else "spin")
     return write(tmp_path_factory.mktemp("meeting") / "meeting.mp4", frames)
 
@@ -69,6 +77,18 @@ def test_a_model_of_one_arena_runs_on_each_of_several_from_one_decoding(command,
     assert {(each["subject"], each["label"]) for each in live} == {each[:2] for each in truth}
 
 
+def test_an_example_of_one_subject_is_found_in_another(command, arenas):
+    [best] = json.loads(
+        command("search", arenas, 4, 6, arenas, *REGIONS, "--subject", "left", "--top", 1, "--json").stdout
+    )
+    assert (best["subject"], best["start"], best["end"]) == (
+        "right",
+        pytest.approx(0, abs=0.6),
+        pytest.approx(2, abs=0.6),
+    )
+    assert "--subject: left, right" in command("search", arenas, 4, 6, arenas, *REGIONS).stderr
+
+
 def test_regions_take_the_place_of_a_models_crop(recordings, arenas):
     model = kinetrace.train(recordings, labels=recordings / "labels.csv", crop=(0, 0, 1, 0.9))
     assert [each.label for each in model.detect(arenas, regions={"left": (0, 0, 160, 108)})] == ["shake", "nod"]
@@ -80,7 +100,12 @@ def test_regions_take_the_place_of_a_models_crop(recordings, arenas):
 def test_every_timeline_reads_back_with_its_subjects(command, detector_path, detector, arenas, tmp_path, ending):
     assert command("detect", detector_path, arenas, *REGIONS, "-o", tmp_path / f"both{ending}").exit_code == 0
     read = kinetrace.read_labels(tmp_path / f"both{ending}", arenas.parent)
-    assert [(each.subject, each.label) for each in read] == [("right", "nod"), ("left", "shake"), ("right", "spin"), ("left", "nod")]
+    assert [(each.subject, each.label) for each in read] == [
+        ("right", "nod"),
+        ("left", "shake"),
+        ("right", "spin"),
+        ("left", "nod"),
+    ]
 
 
 def test_clips_features_and_predictions_are_by_subject(command, detector_path, detector, arenas, tmp_path):
@@ -90,7 +115,9 @@ def test_clips_features_and_predictions_are_by_subject(command, detector_path, d
     written = json.loads(command("extract", arenas, *REGIONS, "-o", tmp_path, "--json").stdout)
     across = {each["subject"]: np.load(each["output"])["points"][..., 0] for each in written}
     assert across["left"].max() < 160 < across["right"].min()
-    assert [each["subject"] for each in json.loads(command("predict", detector_path, arenas, *REGIONS, "--json").stdout)] == ["left", "right"]
+    assert [
+        each["subject"] for each in json.loads(command("predict", detector_path, arenas, *REGIONS, "--json").stdout)
+    ] == ["left", "right"]
     with pytest.raises(UsageError, match="2 subjects"):
         detector.scores(arenas, regions={"a": (0, 0, 0.5, 1), "b": (0.5, 0, 0.5, 1)})
 
@@ -104,24 +131,58 @@ def test_a_model_of_followed_subjects_follows_by_itself_in_files_and_live(pairs)
     watcher = model.watcher(follow=["1", "2"])
     reports = [each for picture in as_source(folder / "pair3.mp4").pictures() for each in watcher.push_picture(picture)]
     reports = sorted([*reports, *watcher.finish()], key=lambda each: (each.subject, each.label))
-    live = [kinetrace.Event(a.label, a.time, b.time, subject=a.subject) for a, b in zip(reports[::2], reports[1::2], strict=True)]
+    live = [
+        kinetrace.Event(a.label, a.time, b.time, subject=a.subject)
+        for a, b in zip(reports[::2], reports[1::2], strict=True)
+    ]
     assert share_right(live, rows[3]) > 0.65
 
 
 def test_doubt_and_absence_are_marked_in_every_output(command, pairs, meeting, tmp_path):
-    files = {"-o": "e.csv", "--scores": "s.csv", "--paths": "p.csv", "--summary-file": "t.csv", "--clips": "clips", "--render": "r.mp4"}
+    files = {
+        "-o": "e.csv",
+        "--scores": "s.csv",
+        "--paths": "p.csv",
+        "--summary-file": "t.csv",
+        "--clips": "clips",
+        "--render": "r.mp4",
+    }
     options = [word for flag, name in files.items() for word in (flag, tmp_path / name)]
-    result = command("detect", pairs[0] / "model.kt", meeting, *options, "--explain", "--bin", 3, "--zone", "west=0,0,60,150", "--scale", "10=1cm")
+    result = command(
+        "detect",
+        pairs[0] / "model.kt",
+        meeting,
+        *options,
+        "--explain",
+        "--bin",
+        3,
+        "--zone",
+        "west=0,0,60,150",
+        "--scale",
+        "10=1cm",
+    )
     assert result.exit_code == 0, result.stderr
-    assert ("1", "spin", "1") in {(row["subject"], row["label"], row["doubtful"]) for row in rows_of(tmp_path / "e.csv")}
+    assert ("1", "spin", "1") in {
+        (row["subject"], row["label"], row["doubtful"]) for row in rows_of(tmp_path / "e.csv")
+    }
     for name in ("s.csv", "p.csv"):
         own = [row for row in rows_of(tmp_path / name) if row["subject"] == "1" and row["doubtful"]]
         doubts = [float(row["time"]) for row in own if row["doubtful"] == "1"]
         assert 2.4 < min(doubts) < 3 < max(doubts) < 4.5
         assert 6.5 < float(own[-1]["time"]) < 8.2
     table = {(row["subject"], row["label"], row["start"]): row for row in rows_of(tmp_path / "t.csv")}
-    assert [table["1", "spin", "9.0"][name] for name in ("count", "total", "observed", "distance")] == ["", "", "0.0", ""]
-    assert [table["2", "in west", "9.0"][name] for name in ("count", "total", "observed", "unit")] == ["0", "0.0", "3.0", "cm"]
+    assert [table["1", "spin", "9.0"][name] for name in ("count", "total", "observed", "distance")] == [
+        "",
+        "",
+        "0.0",
+        "",
+    ]
+    assert [table["2", "in west", "9.0"][name] for name in ("count", "total", "observed", "unit")] == [
+        "0",
+        "0.0",
+        "3.0",
+        "cm",
+    ]
     assert float(table["1", "in view", "0.0"]["distance"]) == pytest.approx(7.5, abs=0.5)
     assert float(table["1", "in west", "0.0"]["total"]) == pytest.approx(1.2, abs=0.15)
     assert float(table["1", "in view", "3.0"]["doubtful"]) > 0.3
@@ -135,7 +196,10 @@ def test_doubt_and_absence_are_marked_in_every_output(command, pairs, meeting, t
 
 def test_paths_need_no_model_and_boxes_can_be_checked_before_labelling(command, meeting, tmp_path):
     rows = json.loads(command("detect", "--follow", "ann,bob", meeting, "--json").stdout)
-    assert [(row["subject"], row["label"], round(row["total"])) for row in rows] == [("ann", "in view", 8), ("bob", "in view", 12)]
+    assert [(row["subject"], row["label"], round(row["total"])) for row in rows] == [
+        ("ann", "in view", 8),
+        ("bob", "in view", 12),
+    ]
     assert "Distance (px)" in command("detect", "--follow", meeting).stdout
     assert command("detect", meeting, "--follow", "-o", tmp_path / "a.csv").exit_code == 2
     assert command("check", meeting.parent, "--follow", 2, "--picture", tmp_path / "boxes.png").exit_code == 0
@@ -143,9 +207,13 @@ def test_paths_need_no_model_and_boxes_can_be_checked_before_labelling(command, 
     assert (sheet[..., 2] - sheet[..., 0] > 120).sum() > 4 * 100
 
 
-def test_measuring_a_subject_leaves_a_whole_picture_models_events_as_they_are(command, detector_path, recordings, tmp_path):
+def test_measuring_a_subject_leaves_a_whole_picture_models_events_as_they_are(
+    command, detector_path, recordings, tmp_path
+):
     video = min(recordings.glob("*.mp4"))
-    plain, measured = (command("detect", detector_path, video, "--json", *more) for more in ([], ["--paths", tmp_path / "p.csv"]))
+    plain, measured = (
+        command("detect", detector_path, video, "--json", *more) for more in ([], ["--paths", tmp_path / "p.csv"])
+    )
     assert json.loads(plain.stdout) == json.loads(measured.stdout) != []
     assert len(rows_of(tmp_path / "p.csv")) > 100
 
@@ -193,9 +261,22 @@ def test_elan_tiers_name_subjects_and_the_report_shows_each(command, pairs, tmp_
         for name in ("Ann", "Bob"):
             document.add_tier(name)
         for row in own:
-            document.add_annotation(["Ann", "Bob"][row["subject"] == "2"], 1000 * row["start"], 1000 * row["end"], row["label"])
+            document.add_annotation(
+                ["Ann", "Bob"][row["subject"] == "2"], 1000 * row["start"], 1000 * row["end"], row["label"]
+            )
         document.to_file(str(tmp_path / f"{own[0]['video'][:-4]}.eaf"))
-    result = command("evaluate", tmp_path, "--labels", tmp_path, "--follow", "ann,bob", "--all-watched", "--json", "--report", tmp_path / "r.html")
+    result = command(
+        "evaluate",
+        tmp_path,
+        "--labels",
+        tmp_path,
+        "--follow",
+        "ann,bob",
+        "--all-watched",
+        "--json",
+        "--report",
+        tmp_path / "r.html",
+    )
     scores = json.loads(result.stdout)
     assert ({each["subject"] for each in scores["segments"]}, scores["frame_accuracy"] > 0.7) == ({"ann", "bob"}, True)
     assert "pair1.mp4, subject bob" in (tmp_path / "r.html").read_text()

@@ -18,7 +18,9 @@ def errors(found, path):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_a_path_and_its_length_are_those_that_were_drawn(seed):
-    corners = np.random.default_rng(seed).uniform(0, 30, (5, 2)) + np.array([(20, 20), (165, 20), (165, 100), (20, 100), (90, 50)])
+    corners = np.random.default_rng(seed).uniform(0, 30, (5, 2)) + np.array(
+        [(20, 20), (165, 20), (165, 100), (20, 100), (90, 50)]
+    )
     path = along(*np.c_[2.5 * np.arange(5), corners])
     [found] = kinetrace.track(filmed([path], 10), RATE, scale="10=1cm")
     assert np.linalg.norm(10 * np.c_[found.x, found.y] - list(map(path, found.times)), axis=1).max() < 5
@@ -49,8 +51,24 @@ def test_subjects_that_leave_are_unseen_and_come_back_under_their_names(first):
     """They come back from each other's sides, in either order."""
     back = [8 + 2 * (number != first) for number in range(2)]
     paths = [
-        along((0, 90, 40), (2, 30, 40), (4, -40, 40), (4.01, -99, -99), (back[0] - 0.01, -99, -99), (back[0], 260, 40), (14, 80, 40)),
-        along((0, 130, 110), (2, 190, 110), (4, 260, 110), (4.01, -99, -99), (back[1] - 0.01, -99, -99), (back[1], -40, 110), (14, 140, 110)),
+        along(
+            (0, 90, 40),
+            (2, 30, 40),
+            (4, -40, 40),
+            (4.01, -99, -99),
+            (back[0] - 0.01, -99, -99),
+            (back[0], 260, 40),
+            (14, 80, 40),
+        ),
+        along(
+            (0, 130, 110),
+            (2, 190, 110),
+            (4, 260, 110),
+            (4.01, -99, -99),
+            (back[1] - 0.01, -99, -99),
+            (back[1], -40, 110),
+            (14, 140, 110),
+        ),
     ]
     for found, path in zip(kinetrace.track(filmed(paths, 14), RATE, follow=2), paths, strict=True):
         assert np.isnan(found.x[(found.times > 4.5) & (found.times < 8)]).all()
@@ -60,7 +78,10 @@ def test_subjects_that_leave_are_unseen_and_come_back_under_their_names(first):
 @pytest.mark.parametrize("turn_back", [False, True])
 def test_subjects_that_meet_are_in_doubt_and_then_told_apart_by_their_looks(turn_back, caplog):
     ends = [30, 190] if turn_back else [190, 30]
-    paths = [along((0, start, 75), (3, 110, 75), (4, 110, 75), (7, end, 75)) for start, end in zip([30, 190], ends, strict=True)]
+    paths = [
+        along((0, start, 75), (3, 110, 75), (4, 110, 75), (7, end, 75))
+        for start, end in zip([30, 190], ends, strict=True)
+    ]
     for found, path in zip(kinetrace.track(filmed(paths, 7, shades=(30, 95)), RATE, follow=2), paths, strict=True):
         touching = np.abs(found.times - 3.5) < 0.8
         assert (found.doubtful[touching].all(), found.doubtful[np.abs(found.times - 3.7) > 1.6].any()) == (True, False)
@@ -71,7 +92,9 @@ def test_subjects_that_meet_are_in_doubt_and_then_told_apart_by_their_looks(turn
 
 def test_twins_that_meet_are_said_to_be_alike(caplog):
     paths = [along((0, start, 70 + shift), (6, 220 - start, 70 + shift)) for start, shift in [(30, 0), (190, 8)]]
-    for found, path in zip(kinetrace.track(filmed(paths, 6, shades=(40, 40)), RATE, follow=["a", "b"]), paths, strict=True):
+    for found, path in zip(
+        kinetrace.track(filmed(paths, 6, shades=(40, 40)), RATE, follow=["a", "b"]), paths, strict=True
+    ):
         assert errors(found, path)[~found.doubtful].max() < 5
     assert "a, b look too much alike" in caplog.text
 

@@ -25,7 +25,12 @@ def videos(tmp_path_factory):
 
 
 def deeplabcut_table(points, animals=tuple(PATHS)):
-    levels = {"scorer": ["DLC_resnet50"], "individuals": animals, "bodyparts": ["nose", "tail"], "coords": ["x", "y", "likelihood"]}
+    levels = {
+        "scorer": ["DLC_resnet50"],
+        "individuals": animals,
+        "bodyparts": ["nose", "tail"],
+        "coords": ["x", "y", "likelihood"],
+    }
     values = np.concatenate([points, np.ones((*points.shape[:3], 1))], axis=3).reshape(len(points), -1)
     return pd.DataFrame(values, columns=pd.MultiIndex.from_product(levels.values(), names=list(levels)))
 
@@ -33,7 +38,14 @@ def deeplabcut_table(points, animals=tuple(PATHS)):
 def sleap_labels(videos):
     skeleton, tracks = sleap_io.Skeleton(["nose", "tail"]), [sleap_io.Track(name) for name in PATHS]
     frames = [
-        sleap_io.LabeledFrame(video, at, [sleap_io.PredictedInstance.from_numpy(own + 2 * number, skeleton, np.ones(2), 1.0, track) for own, track in zip(points, tracks, strict=True)])
+        sleap_io.LabeledFrame(
+            video,
+            at,
+            [
+                sleap_io.PredictedInstance.from_numpy(own + 2 * number, skeleton, np.ones(2), 1.0, track)
+                for own, track in zip(points, tracks, strict=True)
+            ],
+        )
         for number, video in enumerate(sleap_io.Video(str(each), open_backend=False) for each in videos)
         for at, points in enumerate(POINTS)
     ]
@@ -42,7 +54,13 @@ def sleap_labels(videos):
 
 def write_mot(path):
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text("\n".join(f"{at + 1},{number + 1},{x - 12},{y - 8},24,16,1,-1,-1,-1" for at, own in enumerate(PLACES) for number, (x, y) in enumerate(own)))
+    path.write_text(
+        "\n".join(
+            f"{at + 1},{number + 1},{x - 12},{y - 8},24,16,1,-1,-1,-1"
+            for at, own in enumerate(PLACES)
+            for number, (x, y) in enumerate(own)
+        )
+    )
     return path
 
 
@@ -50,7 +68,9 @@ WRITERS = {
     "day1.txt": lambda path, _: write_mot(path),
     "day1/gt/gt.txt": lambda path, _: write_mot(path),
     "day1DLC_resnet50_el.csv": lambda path, _: deeplabcut_table(POINTS).to_csv(path),
-    "day1DLC_resnet50_el.h5": lambda path, _: deeplabcut_table(POINTS).to_hdf(path, key="df_with_missing", format="table"),
+    "day1DLC_resnet50_el.h5": lambda path, _: deeplabcut_table(POINTS).to_hdf(
+        path, key="df_with_missing", format="table"
+    ),
     "day1DLC_fixed.h5": lambda path, _: deeplabcut_table(POINTS).to_hdf(path, key="df_with_missing"),
     "predictions.slp": lambda path, video: sleap_io.save_slp(sleap_labels([video]), str(path)),
     "labels.000_day1.analysis.h5": lambda path, video: sleap_io.save_analysis_h5(sleap_labels([video]), str(path)),
@@ -61,7 +81,9 @@ WRITERS = {
 def test_each_format_gives_the_paths_to_the_video_that_it_is_of(videos, tmp_path, name, caplog):
     WRITERS[name](tmp_path / name, videos[0])
     found = kinetrace.track(videos, tracks=tmp_path)
-    assert [(each.video, each.subject) for each in found] == [(str(videos[0]), who) for who in ("12" if name.endswith("txt") else PATHS)]
+    assert [(each.video, each.subject) for each in found] == [
+        (str(videos[0]), who) for who in ("12" if name.endswith("txt") else PATHS)
+    ]
     assert np.stack([np.c_[each.x, each.y] for each in found], axis=1) == pytest.approx(PLACES, abs=0.2)
     assert [each.track.lengths[0] for each in found] == pytest.approx([24, 24])
     assert min(np.median(each.motion) for each in found) > 100
@@ -70,7 +92,9 @@ def test_each_format_gives_the_paths_to_the_video_that_it_is_of(videos, tmp_path
 
 def test_one_sleap_file_serves_several_videos(videos, tmp_path):
     sleap_io.save_slp(sleap_labels(videos), str(tmp_path / "all.slp"))
-    assert [each.y[0] for each in kinetrace.track(videos, tracks=tmp_path / "all.slp")] == pytest.approx([40, 120, 42, 122], abs=0.2)
+    assert [each.y[0] for each in kinetrace.track(videos, tracks=tmp_path / "all.slp")] == pytest.approx(
+        [40, 120, 42, 122], abs=0.2
+    )
 
 
 def test_unsure_points_are_bridged_if_they_are_few_and_unseen_if_many(videos, tmp_path):
@@ -122,10 +146,14 @@ def test_no_code_in_a_file_of_tracks_is_run(videos, tmp_path, capsys):
 def test_regions_as_people_save_them(tmp_path, content):
     (tmp_path / "a.csv").write_bytes(content)
     assert read_regions(tmp_path / "a.csv") == [parse_region("Käfig = 10, 20.5, 30, 40, turn=90, flip")]
-    assert parse_region("Käfig=10,20.5,30,40,hflip,90") == kinetrace.Region("Käfig", 10, 20.5, 30, 40, turn=90, flip=True)
+    assert parse_region("Käfig=10,20.5,30,40,hflip,90") == kinetrace.Region(
+        "Käfig", 10, 20.5, 30, 40, turn=90, flip=True
+    )
 
 
-@pytest.mark.parametrize("text", ["0,0,9,9", "a=0,0,9", "a=0,0,9,0", "a=0,0,9,x", "a=0,0,9,9,45", "a=0,0,9,9,90,90", "a=nan,0,9,9"])
+@pytest.mark.parametrize(
+    "text", ["0,0,9,9", "a=0,0,9", "a=0,0,9,0", "a=0,0,9,x", "a=0,0,9,9,45", "a=0,0,9,9,90,90", "a=nan,0,9,9"]
+)
 def test_a_mistyped_region_is_refused(text):
     with pytest.raises(UsageError):
         parse_region(text)
@@ -141,7 +169,9 @@ def test_regions_by_video_replace_those_for_all(videos, tmp_path):
 
 
 def test_time_in_boxes_circles_and_polygons(videos, tmp_path):
-    (tmp_path / "a.csv").write_text("zone,x,y,width,height,radius\nbox,45,0,30,90\ndisc,180,90,,,15\nroof,30,50\nroof,90,50\nroof,90,20\n")
+    (tmp_path / "a.csv").write_text(
+        "zone,x,y,width,height,radius\nbox,45,0,30,90\ndisc,180,90,,,15\nroof,30,50\nroof,90,50\nroof,90,20\n"
+    )
     zones = [*read_zones(tmp_path / "a.csv"), kinetrace.Zone.box("low", 0, 0.7, 1, 0.3)]
     ann, bob = kinetrace.track(videos[0], tracks=write_mot(tmp_path / "a.txt"), zones=zones)
     times = [[each.time_in(zone) for zone in ("box", "disc", "roof", "low")] for each in (ann, bob)]

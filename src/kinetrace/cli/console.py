@@ -54,14 +54,18 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], text_colum
         print("  ".join(cells).rstrip())
 
 
-def print_by_subject(header: list[str], rows: Iterable[Sequence[str]], items: Sequence[Any]) -> None:
-    """A table of videos, labels and numbers. If the `items` of its rows have subjects, those follow the videos."""
+def print_by_subject(
+    header: list[str], rows: Iterable[Sequence[str]], items: Sequence[Any], text_columns: int = 2
+) -> None:
+    """A table that starts with videos. If the `items` of its rows have subjects, those follow the videos."""
     if any(each.subject for each in items):
-        names = [(each.subject or "(all)") + " (in doubt)" * (each.doubtful is True) for each in items]
+        names = [
+            (each.subject or "(all)") + " (in doubt)" * (getattr(each, "doubtful", False) is True) for each in items
+        ]
         rows = [[row[0], name, *row[1:]] for row, name in zip(rows, names, strict=True)]
-        print_table([header[0], "Subject", *header[1:]], rows, text_columns=3)
+        print_table([header[0], "Subject", *header[1:]], rows, text_columns + 1)
     else:
-        print_table(header, rows, text_columns=2)
+        print_table(header, rows, text_columns)
 
 
 class Reporter(logging.Handler):

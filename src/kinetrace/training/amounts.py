@@ -5,11 +5,24 @@ from collections.abc import Mapping, Sequence
 from kinetrace.data.actions import Action, TimeUsed
 from kinetrace.data.dataset import Dataset, Recording
 from kinetrace.data.evidence import Evidence
+from kinetrace.inference.detector import Detector
 from kinetrace.runtime.spans import intersection, seconds_in, without
 from kinetrace.video.sources import Stored
 
 
-def count_action(name: str, dataset: Dataset, clips: Mapping[Stored, Evidence], still_in_time: bool) -> Action:
+def count_actions(dataset: Dataset, clips: Mapping[Stored, Evidence], detectors: Sequence[Detector]) -> list[Action]:
+    """The background classes and those that the `detectors` know; or all, if there are none of those."""
+    still = {
+        name: value for each in detectors for name, value in zip(each.classes, each.head.readout.still, strict=True)
+    }
+    return [
+        _count_action(name, dataset, clips, still.get(name, False))
+        for name in dataset.classes
+        if name in still or name in dataset.background or not detectors
+    ]
+
+
+def _count_action(name: str, dataset: Dataset, clips: Mapping[Stored, Evidence], still_in_time: bool) -> Action:
     """`clips` has the evidence of each clip. Whether an action can be still is told by its clips, if it has any."""
     own = [clips[each.video] for each in dataset.clips if each.label == name]
     timed = [each for each in dataset.recordings if not each.is_clip]

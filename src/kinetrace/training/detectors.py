@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Sequence
 
-from kinetrace.data.dataset import Recording
+from kinetrace.data.dataset import Recording, classes_of
 from kinetrace.data.sequences import FeatureSequence
 from kinetrace.errors import DataError
 from kinetrace.heads.step_folds import FoldPlan, plan_folds
@@ -18,6 +18,25 @@ from kinetrace.runtime.workers import Workers
 from kinetrace.timeline.fitting import fit_segmenter
 
 log = logging.getLogger("kinetrace")
+
+
+def fit_detectors(
+    pairs: Sequence[tuple[Recording, FeatureSequence]],
+    background: Sequence[str],
+    options: Options,
+    workers: Workers,
+    plan: FoldPlan | None = None,
+) -> dict[bool, Detector]:
+    """By whether it is for groups. What one subject does says nothing of a group's actions, nor the reverse."""
+    detectors = {}
+    for of_group in (False, True):
+        recordings = [each.without(background) for each, _ in pairs if each.of_group == of_group]
+        if classes := classes_of(recordings):
+            sequences = [sequence for each, sequence in pairs if each.of_group == of_group]
+            detectors[of_group] = fit_detector(recordings, sequences, classes, options, workers, plan)
+    if not detectors:
+        raise DataError("There are no events to learn yet. Label some in a video that has been analysed.")
+    return detectors
 
 
 def fit_detector(

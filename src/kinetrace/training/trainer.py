@@ -33,8 +33,8 @@ from kinetrace.runtime.cache import Storage, size_limit
 from kinetrace.runtime.spans import seconds_in
 from kinetrace.runtime.threads import one_blas_thread
 from kinetrace.runtime.workers import Workers
-from kinetrace.training.amounts import count_action, count_time
-from kinetrace.training.detectors import fit_detector
+from kinetrace.training.amounts import count_actions, count_time
+from kinetrace.training.detectors import fit_detectors
 from kinetrace.training.network import takes_of, with_network
 from kinetrace.training.view_choice import ViewChooser
 from kinetrace.training.widths import cross_validated
@@ -90,7 +90,7 @@ class Trainer:
             else None
         )
 
-        detectors, classes = dict[bool, Detector](), dataset.classes
+        detectors = dict[bool, Detector]()
         if self._method.detects and (detecting or clip_head is None):
             if not (embedder.streams and all(isinstance(each.projection, PCA) for each in embedder.streams)):
                 margin, max_rows = self._method.margin, self._method.max_rows
@@ -101,17 +101,9 @@ class Trainer:
                     f"No video can be used, {given.recordings[0].path} and the others alike. See the messages above."
                 )
             dataset = dataset.with_recordings(recording for recording, _ in pairs)
-            wanted = [name for name in classes if name not in dataset.background]
-            detectors = self._detectors([(each.without(dataset.background), own) for each, own in pairs], wanted, plan)
-            learned = {name for each in detectors.values() for name in each.classes}
-            classes = [name for name in classes if name in learned or name in dataset.background]
+            detectors = fit_detectors(pairs, dataset.background, self._options, self._workers, plan)
 
-        still = {
-            name: value
-            for each in detectors.values()
-            for name, value in zip(each.classes, each.head.readout.still, strict=True)
-        }
-        actions = [count_action(name, dataset, evidence, still.get(name, False)) for name in classes]
+        actions = count_actions(dataset, evidence, list(detectors.values()))
         marks = [] if self._reusing else self._fingerprints(dataset.recordings)
         options, earlier = self._options, self._earlier
         return Model(
@@ -126,19 +118,6 @@ class Trainer:
             detectors.get(True),
             subject_share=earlier.subject_share if earlier else self._views.subject_share(given.recordings),
         )
-
-    def _detectors(
-        self, pairs: list[tuple[Recording, FeatureSequence]], classes: list[str], plan: FoldPlan | None
-    ) -> dict[bool, Detector]:
-        """By whether it is for groups. What one subject does says nothing of a group's actions, nor the reverse."""
-        detectors = {}
-        for of_group in (False, True):
-            own = [pair for pair in pairs if pair[0].of_group == of_group]
-            recordings = [recording for recording, _ in own]
-            if known := classes if len(own) == len(pairs) else classes_of(recordings):
-                sequences = [sequence for _, sequence in own]
-                detectors[of_group] = fit_detector(recordings, sequences, known, self._options, self._workers, plan)
-        return detectors
 
     def sequences(
         self, embedder: Embedder, recordings: Sequence[Recording]

@@ -169,6 +169,16 @@ def whole_of(source: Source) -> Source:
     return source.whole if isinstance(source, Cropped) else source
 
 
+def excerpt_of(video: Stored, start: float, end: float) -> Stored:
+    """A subject stays one."""
+    if not isinstance(video, Cropped):
+        return Excerpt(video, start, end)
+    subject = video.subject.around(start, end)
+    if subject.track is not None:
+        subject = replace(subject, track=replace(subject.track, times=subject.track.times - start))
+    return Cropped(Excerpt(whole_of(video), start, end), subject)
+
+
 def subject_of(source: Source) -> Subject | None:
     return source.subject if isinstance(source, Cropped) else None
 
