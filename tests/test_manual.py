@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 import typer
+from arenas import write_pair
 from footage import moving_patch, performance, write
 
 from kinetrace.cli import app
@@ -42,6 +43,8 @@ def files(tmp_path_factory, model_path):
         (folder / name).write_text("\n".join(lines))
     for name in ("clip.mp4", "clip.avi", "new.mp4", "another.mp4", "hour.mp4", "new/one.mp4"):
         write(folder / name, moving_patch("up"))
+    pair = write_pair(folder / "cages" / "day1.mp4", 0)
+    (folder / "pairs.csv").write_text("\n".join([",".join(pair[0]), *(",".join(map(str, row.values())) for row in pair)]))
     shutil.copy(model_path, folder / "model.kt")
     return folder
 

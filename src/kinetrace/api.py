@@ -342,7 +342,7 @@ def _features(
     results = each_result(
         sources, subjects.split(sources, workers), lambda own: extracted(own, analysis, workers, in_memory=True)
     )
-    return (unless_failed(result) for _, result in results)
+    return map(unless_failed, (result for _, result in results))  # It goes on after an error.
 
 
 def track(

@@ -37,6 +37,7 @@ def demo(
             explain=True,
             jobs=jobs,
         )
+        api.review(model, folder / "rooms.mp4", regions=folder / "rooms.csv", render=folder / "who.mp4", jobs=jobs)
         if as_json:
             print_json(predictions)
             return
@@ -47,5 +48,5 @@ def demo(
         say("For your own videos, make a folder per action and run: kinetrace train FOLDER -o model.kt")
         say()
         say("Open these:")
-        for name in ("explained.mp4", "timeline.html", "report.html"):
+        for name in ("explained.mp4", "who.mp4", "timeline.html", "report.html"):
             say(f"  {(folder / name).absolute().as_uri()}")

@@ -275,7 +275,9 @@ class Follower:
             held.append((slice(top, bottom), slice(left, right)))
         self._background.learn(planes, held, min(self._threshold, 2 * MIN_STRENGTH), time - self._time)
         self._time = time
-        if sure := [each for each in present if each.travelled] or (not self._usual_area and present):
+        if sure := [each for each in present if each.travelled] or [
+            each for each in present if each.area > self._usual_area / 2
+        ]:
             contrasts = [each.contrast for each in sure]
             # One that is missing may be the faintest.
             faintest = min(contrasts) if len(sure) == self._count else 0
