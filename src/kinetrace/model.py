@@ -10,6 +10,7 @@ from kinetrace.data.actions import Action, TimeUsed
 from kinetrace.data.events import Event, Timeline
 from kinetrace.data.given import Videos, one_or_several, one_source, sources_of
 from kinetrace.data.scores import Scores
+from kinetrace.data.sequences import FeatureSequence
 from kinetrace.embedding.analysis import Part
 from kinetrace.embedding.embedder import Embedder
 from kinetrace.errors import ModelError, UsageError, VideoError, each_result, only, successes, unless_failed
@@ -337,6 +338,11 @@ class Model:
         """For each video in turn, the scores of at least the steps that are wanted, or why it cannot be read."""
         self.required_detector  # noqa: B018 - it raises before the work
         return scores_of(self.embedder, self.detector_for, wanted, workers)
+
+    def score_sequence(self, source: Source, sequence: FeatureSequence) -> Scores:
+        """The scores of a video or a subject, from the `sequence` that this model's embedder has made of it."""
+        subject = subject_of(source)
+        return self.detector_for(subject).scores(source.name, sequence, who=subject)
 
     def _scores(self, sources: Sequence[Source], workers: Workers) -> Iterator[Scores | VideoError]:
         return self.score_videos(list(map(Part, sources)), workers)

@@ -10,12 +10,15 @@ from kinetrace.embedding.analysis import Part
 from kinetrace.embedding.sequence_store import embed_videos
 from kinetrace.errors import DataError, ModelError, UsageError, attempted, only, paired
 from kinetrace.inference.search import DEFAULT_TOP, Match, check_search, find_similar
+from kinetrace.io.areas import Regions
+from kinetrace.io.subjects import Follow, SubjectFinder, Subjects, Tracks
 from kinetrace.model import Model
 from kinetrace.runtime.cache import CacheChoice
 from kinetrace.runtime.spans import Span
 from kinetrace.runtime.workers import Progress, open_workers
 from kinetrace.training.unlabelled import fit_embedder
-from kinetrace.video.sources import Stored, check_clock, identity
+from kinetrace.video.sources import Cropped, Stored, check_clock, identity
+from kinetrace.video.subjects import Subject
 
 PathLike = str | os.PathLike[str]
 # Of an example's video that is not itself searched, so many steps to each side show what is usual in it.
@@ -32,6 +35,10 @@ def search(
     *,
     top: int = DEFAULT_TOP,
     model: Model | PathLike | None = None,
+    subject: str | None = None,
+    regions: Regions = None,
+    follow: Follow = None,
+    tracks: Tracks = None,
     frame_rate: float | None = None,
     jobs: int | None = None,
     cache: CacheChoice = True,
@@ -47,6 +54,7 @@ def search(
         end: The same as `start` for an instant, whose matches are then instants too.
         videos: A video, a folder of them, or a list of either. They may include `video`.
         model: A model, or its file, whose embedder is used. Otherwise one is fitted on `videos`.
+        subject: Who shows the example, if its video has several subjects.
 
     The other arguments are those of `kinetrace.train`.
 
@@ -60,7 +68,8 @@ def search(
     sources = cast(list[Stored], sources_of(as_paths(videos), frame_rate))
     if not sources:
         raise UsageError("Give at least one video to search.")
-    embedder = None if model is None else (model if isinstance(model, Model) else Model.load(model)).embedder
+    model = model if model is None or isinstance(model, Model) else Model.load(model)
+    embedder, subjects = None if model is None else model.embedder, Subjects.of(regions, follow, tracks)
     if embedder is not None and not embedder.streams:
         raise ModelError("This model only labels whole clips, so it cannot search. Leave it out.")
     check_clock(example)
@@ -69,6 +78,13 @@ def search(
 
     with open_workers(jobs, progress, cache, scheduler) as workers:
         sources = [source for source, _ in paired(sources, map(partial(attempted, check_clock), sources))]
+        if subjects := subjects if model is None else model.completed(subjects):
+            finder = SubjectFinder(subjects, workers, sized=model.boxes.sized if model else list)
+            present = finder(list(dict.fromkeys([example, *sources])))
+            sources = [Cropped(each, own) for each in sources for own in present.get(each, []) if not own.is_group]
+            example = Cropped(example, _showing(example, present.get(example, []), subject))
+        elif subject is not None:
+            raise UsageError("A subject needs regions, following or tracks. Give those too.")
         embedder = embedder or fit_embedder(sources, workers)
         analysis = embedder.analysis
         # A video that is named twice, or copied, would give each event twice, and the example as its own best match.
@@ -87,3 +103,12 @@ def search(
             around = analysis.plan([analysis.covering(example, [Span(start, end)], SURROUNDING_STEPS)], workers)
             own = example, only(embed_videos(embedder, around, workers, refuse_slow=True))
         return find_similar(own, start, min(end, duration), found, top, workers)
+
+
+def _showing(video: Stored, subjects: list[Subject], name: str | None) -> Subject:
+    single = [each for each in subjects if not each.is_group]
+    if not single:
+        raise DataError(f"{video.name}: it has no subjects, so it cannot show the example. See the messages above.")
+    if len(found := [each for each in single if name is None or name.casefold() == str(each.name).casefold()]) != 1:
+        raise UsageError(f"Say who shows the example with --subject: {', '.join(str(each.name) for each in single)}.")
+    return found[0]

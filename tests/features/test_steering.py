@@ -26,7 +26,12 @@ def test_descriptors_from_overhead_hardly_change_with_the_heading(degrees):
     frames, moved = performance([("shake", 3)], 3)[0], {}
     for overhead in (False, True):
         upright, other = (kinetrace.extract(turned(frames, each), 25, overhead=overhead) for each in (0, degrees))
-        moved[overhead] = np.array([np.linalg.norm(np.abs(upright[name]).mean(axis=0) - np.abs(other[name]).mean(axis=0)) for name in ("shape", "hof", "mbhx", "mbhy")])
+        moved[overhead] = np.array(
+            [
+                np.linalg.norm(np.abs(upright[name]).mean(axis=0) - np.abs(other[name]).mean(axis=0))
+                for name in ("shape", "hof", "mbhx", "mbhy")
+            ]
+        )
     assert (moved[True] < 0.5 * moved[False]).all()
 
 

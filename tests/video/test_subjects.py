@@ -21,10 +21,14 @@ def first(source, size=None):
 
 
 def standing(x, y, length):
-    return Track(np.array([0.0, 9]), np.array([[x, y]] * 2, float), np.full(2, length), np.zeros(2, bool), *np.zeros((2, 2)))
+    return Track(
+        np.array([0.0, 9]), np.array([[x, y]] * 2, float), np.full(2, length), np.zeros(2, bool), *np.zeros((2, 2))
+    )
 
 
-@pytest.mark.parametrize(("rotation", "pixels"), [(0, "yuv420p"), (90, "yuv420p"), (180, "yuv420p10le"), (270, "yuv444p")])
+@pytest.mark.parametrize(
+    ("rotation", "pixels"), [(0, "yuv420p"), (90, "yuv420p"), (180, "yuv420p10le"), (270, "yuv444p")]
+)
 @pytest.mark.parametrize(("turn", "flip"), [(0, False), (90, False), (180, True), (270, True)])
 def test_a_fixed_or_a_moving_box_shows_that_part_of_the_upright_picture(tmp_path, rotation, pixels, turn, flip):
     video = as_source(write(tmp_path / "a.mp4", [STILL] * 3, rotation=rotation, pixels=pixels))
@@ -38,7 +42,9 @@ def test_a_fixed_or_a_moving_box_shows_that_part_of_the_upright_picture(tmp_path
     moving = replace(subject, track=standing(62, 60, 25.0))
     assert np.abs(first(Cropped(video, moving)) - shown(whole[40:80, 42:82])).max() <= 3
     # What lies at the box's top left corner is where it says.
-    assert moving.to_picture(np.zeros(2), np.array(0.0)).tolist() == [shown(each)[0, 0] for each in np.meshgrid([42, 82], [40, 80])]
+    assert moving.to_picture(np.zeros(2), np.array(0.0)).tolist() == [
+        shown(each)[0, 0] for each in np.meshgrid([42, 82], [40, 80])
+    ]
     assert region.to_shares(region.to_picture(np.array([0.2, 0.9]))) == pytest.approx([0.2, 0.9])
 
 
@@ -55,7 +61,9 @@ def test_subjects_share_one_decoding_and_get_the_frames_that_they_would_alone(mo
     spans = [[ALWAYS], [Span(1, 2)], [Span(0.2, 0.5), Span(2, 3)], None]
 
     def task(at, read):
-        return spans[at] and [(each.tick, each.pixels.tobytes()) for each in read(sources[at], View(64), spans[at], None, print)]
+        return spans[at] and [
+            (each.tick, each.pixels.tobytes()) for each in read(sources[at], View(64), spans[at], None, print)
+        ]
 
     alone = [task(at, read_frames) for at in range(4)]
     monkeypatch.setattr(VideoArray, "pictures", lambda *given: decodings.append(1) or pictures(*given))

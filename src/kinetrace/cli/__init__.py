@@ -71,7 +71,9 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # A batch system's notice tidies up like Ctrl-C.
     gc.set_threshold(700, 10, 200)  # Imports would set off several full searches; young garbage goes as usual.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its threads would never be used.
-    if {"predict", "detect", "train", "evaluate", "extract", "check"} & set(sys.argv[1:2]) and "--help" not in sys.argv:
+    if {"predict", "detect", "train", "evaluate", "extract", "check", "search"} & set(
+        sys.argv[1:2]
+    ) and "--help" not in sys.argv:
         from kinetrace.runtime.subprocesses import start_early
 
         start_early()

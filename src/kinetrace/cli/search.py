@@ -4,7 +4,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from kinetrace.cli import options, parsing
-from kinetrace.cli.console import print_json, print_table, reporting, say
+from kinetrace.cli.console import print_by_subject, print_json, reporting, say
 from kinetrace.errors import DataError, UsageError
 
 
@@ -17,6 +17,11 @@ def search(
     model: Annotated[
         Path | None, Option(metavar="FILE", help="Look at the videos as this model does.  [default: learned from them]")
     ] = None,
+    subject: Annotated[str | None, Option(metavar="NAME", help="Who shows the example, among several.")] = None,
+    region: options.Region = None,
+    regions: options.Regions = None,
+    follow: options.Follow = None,
+    tracks: options.Tracks = None,
     frame_rate: options.FrameRate = None,
     as_json: options.Json = False,
     jobs: options.Jobs = None,
@@ -35,6 +40,8 @@ def search(
             videos,
             top=top,
             model=model,
+            subject=subject,
+            **parsing.subjects(region, regions, follow, tracks),
             frame_rate=frame_rate,
             jobs=jobs,
             cache=parsing.cache_choice(cache, no_cache),
@@ -45,7 +52,7 @@ def search(
             print_json(matches)
         elif matches:
             rows = [(each.video, f"{each.start:.2f}", f"{each.end:.2f}", f"{each.score:.2f}") for each in matches]
-            print_table(["Video", "Start", "End", "Score"], rows)
+            print_by_subject(["Video", "Start", "End", "Score"], rows, matches, text_columns=1)
         else:
             say("Nothing like the example was found.")
 

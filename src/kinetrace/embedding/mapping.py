@@ -18,7 +18,7 @@ from kinetrace.runtime.files import Spool, Spooled
 from kinetrace.runtime.workers import Workers
 from kinetrace.video.reader import Reader
 from kinetrace.video.sharing import with_one_decoding
-from kinetrace.video.sources import Cropped
+from kinetrace.video.sources import Cropped, VideoArray
 
 Result = TypeVar("Result")
 Collected = TypeVar("Collected")
@@ -73,7 +73,13 @@ def map_parts(
 def _video_of(plan: Sequence[Part]) -> object:
     """Equal for the subjects of one video. Arrays cannot be compared, so it goes by their address."""
     source = plan[0].source
-    return getattr(source.whole, "path", id(source.whole)) if isinstance(source, Cropped) else object()
+    return (
+        object()
+        if not isinstance(source, Cropped)
+        else id(source.whole)
+        if isinstance(source.whole, VideoArray)
+        else source.whole
+    )
 
 
 def _rounds(plans: Sequence[Sequence[Part]]) -> list[list[tuple[int, Part]]]:

@@ -20,7 +20,7 @@ from kinetrace.runtime.names import counted
 from kinetrace.runtime.workers import Workers
 from kinetrace.timeline.segmenter import Threshold, thresholds_by_action
 from kinetrace.training.trainer import Trainer
-from kinetrace.video.sources import Stored, subject_of, whole_of
+from kinetrace.video.sources import Stored, whole_of
 
 log = logging.getLogger("kinetrace")
 
@@ -50,12 +50,10 @@ def cross_validate(
                 threshold={name: value for name, value in thresholds.items() if name in model.timings}
             )
             results += [
-                _detected(
+                detected(
                     model,
                     recording.without(dataset.background),
-                    model.detector_for(who := subject_of(recording.video)).scores(
-                        recording.video.name, sequence, who=who
-                    ),
+                    model.score_sequence(recording.video, sequence),
                 )
                 for recording, sequence in trainer.sequences(model.embedder, each.testing)
             ]
@@ -102,11 +100,11 @@ def score_model(
     ]
     _check_classes(model, recordings)
     wanted = [model.embedder.analysis.covering(each.video, each.watched, MAX_REACH) for each in recordings]
-    results = _any(_detected(model, *pair) for pair in paired(recordings, model.score_videos(wanted, workers)))
+    results = _any(detected(model, *pair) for pair in paired(recordings, model.score_videos(wanted, workers)))
     return TimelineScores.of(_saved_protocol(model, [each.recording for each in results], workers), results, tolerance)
 
 
-def _detected(model: Model, recording: Recording, scores: Scores) -> Detected:
+def detected(model: Model, recording: Recording, scores: Scores) -> Detected:
     timeline = model.timeline(scores)
     sweep = {value: model.adjusted(threshold=value).timeline(scores).events for value in THRESHOLDS}
     return Detected(recording.ending_at(timeline.duration), timeline.events, sweep)

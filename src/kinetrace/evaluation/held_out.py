@@ -10,7 +10,7 @@ from kinetrace.data.dataset import Dataset, Recording
 from kinetrace.data.sequences import FeatureSequence
 from kinetrace.embedding.embedder import Embedder
 from kinetrace.errors import DataError
-from kinetrace.evaluation.cross_validation import _detected
+from kinetrace.evaluation.cross_validation import detected
 from kinetrace.evaluation.label_folds import (
     MIN_EVENTS,
     Unit,
@@ -116,8 +116,8 @@ def _tested(model: Model | None, recording: Recording, sequence: FeatureSequence
     """With no model, as when a small share of the labels has no event, nothing is found."""
     if model is None:
         return Detected(recording, [])
-    scores = model.required_detector.scores(recording.video.name, near_watched(recording, sequence))
-    return _detected(model, recording, scores) if sweep else Detected(recording, model.timeline(scores).events)
+    scores = model.score_sequence(recording.video, near_watched(recording, sequence))
+    return detected(model, recording, scores) if sweep else Detected(recording, model.timeline(scores).events)
 
 
 def _f1_of(scores: ActionScores) -> float:

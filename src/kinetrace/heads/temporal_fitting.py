@@ -193,7 +193,7 @@ def _chosen(
     errors = list(workers.map(partial(_error, *_truth(batches, tested), data), outputs))
     favoured = [
         error
-        * (1 - LAYOUT_FAVOUR * (any(term.stream not in PLACE_FREE_STREAMS for term in choice.terms)))
+        * (1 - LAYOUT_FAVOUR * any(term.stream not in PLACE_FREE_STREAMS for term in choice.terms))
         * (1 - PENALTY_FAVOUR * penalties.index(choice.penalty))
         for error, (_, choice) in zip(errors, choices, strict=True)
     ]

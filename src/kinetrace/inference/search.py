@@ -19,7 +19,7 @@ from kinetrace.runtime.arrays import Floats
 from kinetrace.runtime.spans import Span
 from kinetrace.runtime.threads import one_blas_thread
 from kinetrace.runtime.workers import Workers
-from kinetrace.video.sources import Source, VideoArray
+from kinetrace.video.sources import Source, VideoArray, subject_name
 
 DEFAULT_TOP = 10
 SHORTLIST, MIN_SCORE = 150, 0.001
@@ -142,5 +142,5 @@ def find_similar(
         ):
             taken[number].append(free)
             since, until, score = (round(float(value), 3) for value in (*free, scores[at]))
-            matches.append(Match(items[number][0].name, None, since, until, score))
+            matches.append(Match(items[number][0].name, subject_name(items[number][0]), since, until, score))
     return matches

@@ -21,11 +21,11 @@ from kinetrace.runtime.names import in_turns, natural_key
 from kinetrace.runtime.spans import union
 from kinetrace.runtime.threads import one_blas_thread
 from kinetrace.runtime.workers import Workers
-from kinetrace.training.amounts import count_action, count_time
-from kinetrace.training.detectors import fit_detector
+from kinetrace.training.amounts import count_actions, count_time
+from kinetrace.training.detectors import fit_detectors
 from kinetrace.training.network import with_network
 from kinetrace.training.view_choice import ViewChooser
-from kinetrace.video.sources import Cropped, Excerpt, Stored, subject_of, whole_of
+from kinetrace.video.sources import Stored, excerpt_of, title_of
 
 DEFAULT_MAX_SECONDS, DEFAULT_MAX_VIDEOS = 600.0, 60
 EXCERPT_SECONDS, MIN_SECONDS = 10.0, 2.0
@@ -64,7 +64,7 @@ def fit_embedder(
 
 def _opened(videos: Sequence[Stored], count: int, workers: Workers) -> list[Recording]:
     """At most `count` readable videos with their durations: a fixed random choice, from each folder in turn."""
-    ordered = sorted(set(videos), key=lambda video: natural_key(video.name))
+    ordered = sorted(set(videos), key=lambda video: natural_key(title_of(video)))
     shuffled = [ordered[at] for at in np.random.default_rng(0).permutation(len(ordered))]
     waiting, found, errors = in_turns(shuffled, lambda video: video.path.parent), list[Recording](), list[VideoError]()
     while waiting and (missing := count - len(found)):
@@ -98,19 +98,8 @@ def _excerpts(recordings: Sequence[Recording], max_seconds: float) -> list[Recor
         # The place differs from video to video, since all may follow one script.
         offset = pause * np.random.default_rng(done).random()
         for start in (float(offset + place * (length + pause)) for place in range(count)):
-            excerpts.append(Recording(_excerpt(whole.video, start, start + length), length, [], []))
+            excerpts.append(Recording(excerpt_of(whole.video, start, start + length), length, [], []))
     return excerpts
-
-
-def _excerpt(video: Stored, start: float, end: float) -> Stored:
-    """That of a subject is still a subject, so that the view is chosen for one."""
-    if (subject := subject_of(video)) is None:
-        return Excerpt(video, start, end)
-    track = subject.around(start, end).track
-    return Cropped(
-        Excerpt(whole_of(video), start, end),
-        replace(subject, track=track and replace(track, times=track.times - start)),
-    )
 
 
 def near_watched(recording: Recording, sequence: FeatureSequence) -> FeatureSequence:
@@ -134,6 +123,7 @@ def fit_model(
     background: Sequence[str] = (),
     options: Options | None = None,
     fingerprints: Sequence[str] = (),
+    followed_names: Sequence[str] = (),
 ) -> Model:
     """A complete model from the `sequences` that `embedder` made of the `recordings`. It reads no video.
 
@@ -144,26 +134,32 @@ def fit_model(
         background: Classes that raise no events. One named "background" always is.
         options: Those that the embedder was fitted with.
         fingerprints: Of the labelled videos, so that a later test on one of them is noticed.
+        followed_names: Of the subjects that it is to follow by default, if the embedder is of followed ones.
     """
     options = options or Options()
     pairs = [(each, own) for each, own in zip(recordings, sequences, strict=True) if each.watched and len(own)]
     dataset = Dataset([recording for recording, _ in pairs])
     dataset = dataset.with_background([name for name in background if name in dataset.classes])
-    if not (wanted := [name for name in dataset.classes if name not in dataset.background]):
-        raise DataError("There are no events to learn yet. Label some in a video that has been analysed.")
     with one_blas_thread:
-        taught = [each.without(dataset.background) for each in dataset.recordings]
-        detector = fit_detector(taught, [near_watched(*pair) for pair in pairs], wanted, options, workers)
+        detectors = fit_detectors(
+            [(each, near_watched(each, own)) for each, own in pairs], dataset.background, options, workers
+        )
     evidence = {
         recording.video: Evidence(float(own.steps.seconds.sum()), int(own.steps.motion_rows.sum()))
         for recording, own in pairs
         if recording.is_clip
     }
-    still = dict(zip(detector.classes, detector.head.readout.still, strict=True))
-    actions = [
-        count_action(name, dataset, evidence, still.get(name, False))
-        for name in dataset.classes
-        if name in detector.classes or name in dataset.background
-    ]
-    time_used = count_time(dataset.recordings)
-    return Model(options.method, embedder, None, detector, actions, time_used, options.seed, sorted(set(fingerprints)))
+    actions, time_used = count_actions(dataset, evidence, list(detectors.values())), count_time(dataset.recordings)
+    marks = sorted(set(fingerprints))
+    return Model(
+        options.method,
+        embedder,
+        None,
+        detectors.get(False),
+        actions,
+        time_used,
+        options.seed,
+        marks,
+        detectors.get(True),
+        list(followed_names),
+    )

@@ -37,7 +37,9 @@ def _check_runs_no_code(path: Path) -> None:
         for name in node.attrs:
             if node.attrs.get_id(name).get_type().get_class() == h5py.h5t.STRING:
                 value = node.attrs[name]
-                if isinstance(value, bytes | str) and (data := value.encode() if isinstance(value, str) else value).endswith(b"."):
+                if isinstance(value, bytes | str) and (
+                    data := value.encode() if isinstance(value, str) else value
+                ).endswith(b"."):
                     _PlainValues(io.BytesIO(data), encoding="latin1").load()
 
     with h5py.File(path) as file:
