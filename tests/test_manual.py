@@ -15,7 +15,7 @@ from kinetrace.cli import app
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 # These need a cluster, a camera or a public data set, or have a test of their own, so they are only parsed.
-ELSEWHERE = re.compile(r"--scheduler|--protocol|model.kt 0$|^demo$")
+ELSEWHERE = re.compile(r"--scheduler|--protocol|model.kt 0$|^demo$|^studio |project.kinetrace")
 # No example may reach for a real stream, and no network is trained to the end.
 STAND_INS = [
     (r"rtsp://[^\s'\"]+", "clip.mp4"),

@@ -63,7 +63,6 @@ def test_regions_are_drawn_labelled_scored_and_reviewed_each_on_its_own(context,
     (tmp_path / "more.csv").write_text(
         "video,start,end,label,subject\na.mp4,3,5,shake,Arena 2\na.mp4,,,watched,Arena 2"
     )
-    expect(editor("#saved")).to_have_text("Saved")
     editor.button("Import").first.click()
     editor("[name=files]").set_input_files(tmp_path / "more.csv")
     editor("#import-run").click()

@@ -1,3 +1,5 @@
+import shlex
+import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -50,3 +52,6 @@ def demo(
         say("Open these:")
         for name in ("explained.mp4", "who.mp4", "timeline.html", "report.html"):
             say(f"  {(folder / name).absolute().as_uri()}")
+        say()
+        say("To label the demo's recordings yourself, and see a model learn as you go, open the studio:")
+        say(f"  {shlex.join([sys.executable, '-m', 'kinetrace', 'studio', str(folder / 'recordings')])}")

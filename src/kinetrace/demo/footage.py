@@ -1,6 +1,7 @@
 """The demo's small data set."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
@@ -15,12 +16,16 @@ from kinetrace.video.writer import write_video
 
 TRAINING_ACTORS, UNSEEN_ACTORS, CLIP_SECONDS = 6, 2, 2.4
 RECORDING = ["wave", "squat", None, "jumping jack", "wave", None, "walk"]  # None stands still
+TAKES = 3
 ROOMS = ("left", "middle", "right")
 MARKER = "kinetrace-demo.txt"
 
 
 def render_demo(folder: Path, workers: Workers) -> None:
-    """Write `clips/ACTION/` to train on and, by other figures, `unseen/` to label and two recordings to search."""
+    """Write `clips/ACTION/` to train on and, by other figures, `unseen/` to label and two recordings to search.
+
+    `recordings/` is for the studio.
+    """
     if folder.is_dir() and any(folder.iterdir()) and not (folder / MARKER).exists():
         raise OutputError(f"{folder}: this folder holds other files. Give the demo a new or empty one.")
     with atomic_write(folder / MARKER) as file:
@@ -37,6 +42,14 @@ def render_demo(folder: Path, workers: Workers) -> None:
     scenes = (actor.perform(action, CLIP_SECONDS + number % 3 / 2) for number, action in enumerate(RECORDING))
     write_video(folder / "recording.mp4", chain.from_iterable(scenes), FRAME_RATE)
     _render_rooms(folder)
+    list(workers.map(partial(_render_take, folder / "recordings"), range(TAKES), "Drawing recordings"))
+
+
+def _render_take(folder: Path, number: int) -> None:
+    """A recording to label in the studio. Each has another figure, and the actions in another order."""
+    actor, script = Actor(number + 1), RECORDING[2 * number :] + RECORDING[: 2 * number]
+    frames = chain.from_iterable(actor.perform(action, CLIP_SECONDS) for action in script)
+    write_video(folder / f"figure{number + 1}.mp4", frames, FRAME_RATE)
 
 
 def _render_rooms(folder: Path) -> None:

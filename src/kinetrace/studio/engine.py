@@ -48,8 +48,11 @@ class Engine:
         self.in_work: list[str] = []
         self.learning = False
         self._results: dict[tuple[Path, str], Analysed] = {}
+        # A video that failed is tried again once it has moved, since that may have been the cause.
+        self._failures: dict[tuple[Path, str, Video], Analysed] = {}
         self._looked_up: set[tuple[Path, str]] = set()
         self._failed_on: object = None
+        self._videos: dict[str, Video] = {}
         self._running: tuple[Path, dict[str, str]] | None = None
         self._updating, self._closed = threading.Lock(), threading.Event()
         self._to_analyse, self._to_learn = threading.Event(), threading.Event()
@@ -82,9 +85,9 @@ class Engine:
         self._wake()
 
     def _wake(self) -> None:
-        self.learning = True
         self._to_analyse.set()
         self._to_learn.set()
+        self.learning = True
 
     def pause(self, paused: bool) -> None:
         if paused:
@@ -97,7 +100,11 @@ class Engine:
     def snapshot(self) -> Snapshot:
         contents = self.project.contents
         folder = self._folder(contents)
-        found = {id_: self._results.get((folder, job_key(contents, video))) for id_, video in contents.videos.items()}
+        found = {
+            id_: self._results.get((folder, key)) or self._failures.get((folder, key, video))
+            for id_, video in contents.videos.items()
+            for key in [job_key(contents, video)]
+        }
         known = {id_: each for id_, each in found.items() if each and contents.videos[id_].duration}
         return Snapshot(contents, folder, known)
 
@@ -156,20 +163,20 @@ class Engine:
                 work()
 
     def _watch(self) -> None:
-        pause, seen = HEAD_START_SECONDS, None
+        pause = HEAD_START_SECONDS
         while not self._closed.wait(pause):
+            pause = SCAN_SECONDS
             with suppress(KinetraceError):  # A project that cannot be read is reported with each request.
-                pause = 0.0
-                if not self.library.measure_some():
+                if self.library.measure_some():
+                    pause = 0.0
+                else:
                     began = monotonic()
                     self.library.scan()
                     pause = max(SCAN_SECONDS, (monotonic() - began) / SCAN_SHARE)
-                contents = self.project.contents
-                if (now := (contents.videos, pause > 0)) != seen:
-                    seen = now
+                videos = self.project.contents.videos
+                if not pause or videos != self._videos:
+                    self._videos = videos
                     self._wake()
-                continue
-            pause = SCAN_SECONDS
 
     def _analyse(self) -> None:
         attempt = None
@@ -179,16 +186,17 @@ class Engine:
             # A video that has gone keeps teaching, for as long as its sequences are here.
             gone = [each for each in contents.videos.values() if each.missing and each.id in contents.marks]
             keys = {each.id: job_key(contents, each) for each in [*waiting, *gone]}
-            if not waiting or self._failed_on == (attempt := (folder, keys)):
+            if self._failed_on == (attempt := (folder, keys)):
                 return
-            self.analysis_problem = None
+            self._failed_on = self.analysis_problem = None
+            if not waiting:
+                return
             if new := [each for each in [*waiting, *gone] if (folder, keys[each.id]) not in self._looked_up]:
                 self._run("stored", snapshot, new)
-                self._looked_up |= {(folder, keys[each.id]) for each in new}
             elif batch := self._next_batch(contents, waiting):
                 self.in_work = [each.id for each in batch]
                 self._run("analyse", snapshot, batch)
-        except KinetraceError as error:
+        except (KinetraceError, OSError) as error:
             self._failed_on, self.analysis_problem = attempt, str(error)
         finally:
             self.in_work = []
@@ -200,9 +208,12 @@ class Engine:
             results = self.analyst.call(method, snapshot.folder, snapshot.contents.settings.overhead, jobs)
         finally:
             self._running = None
-        kept = {key: each for key, each in self._results.items() if key[0] == snapshot.folder}
-        self._results = kept | {(snapshot.folder, key): each for key, each in results.items()}
-        self._looked_up = {key for key in self._looked_up if key[0] == snapshot.folder}
+        for video, job in zip(videos, jobs, strict=True):
+            if (result := results.get(job.key)) and result.failure:
+                self._failures[snapshot.folder, job.key, video] = result
+            elif result:
+                self._results[snapshot.folder, job.key] = result
+            self._looked_up.add((snapshot.folder, job.key))
         self._wake()
 
     def _next_batch(self, contents: Contents, waiting: list[Video]) -> list[Video]:
@@ -218,5 +229,5 @@ class Engine:
             self.learning = self._to_learn.is_set()
             if not self.learning:
                 self.suggestions = self.learner.call("suggest", snapshot) if snapshot.analysed else []
-        except KinetraceError as error:
+        except (KinetraceError, OSError) as error:
             self.outcome, self.suggestions, self.learning = Outcome(problem=str(error)), [], False

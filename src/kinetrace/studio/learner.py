@@ -120,7 +120,11 @@ class Learner:
             (each.stored.name for each in new), self._workers.map(answered, new, "Predicting"), strict=True
         )
         answers = {each.whose: self._answers[each.stored.name] for each in examples}
-        return Outcome(key, [ids[name] for name in model.timings], answers)
+        return Outcome(
+            key_of(key, [(each.whose, each.stored.name) for each in examples]),
+            [ids[name] for name in model.timings],
+            answers,
+        )
 
     def suggest(self, snapshot: Snapshot) -> list[Stretch]:
         """By the scores of the last `learn`."""

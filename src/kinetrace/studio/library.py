@@ -12,6 +12,7 @@ import msgspec
 from kinetrace.errors import KinetraceError, OutputError, VideoError
 from kinetrace.io.project_file import Contents, Video
 from kinetrace.runtime.cache import code_stamp, key_of
+from kinetrace.runtime.faults import explanation
 from kinetrace.runtime.files import atomic_write
 from kinetrace.runtime.spans import ALWAYS
 from kinetrace.runtime.subprocesses import run_in_subprocess
@@ -49,8 +50,8 @@ class Library:
                     self._project.update_videos(partial(reconciled, found))
                     self._measured = {key: each for key, each in self._measured.items() if isinstance(each, Playback)}
                 self.problem = None
-            except KinetraceError as error:
-                self.problem = str(error)
+            except (KinetraceError, OSError) as error:
+                self.problem = explanation(error) or str(error)
 
     def known(self, video: Video) -> Playback | VideoError | None:
         """What measuring a video gave, or None if that is still to come."""
@@ -60,7 +61,7 @@ class Library:
         """Raises `VideoError` if the video cannot be shown."""
         if video.missing:
             raise VideoError(MISSING)
-        result = self._measure(video, self._project.contents.source_of(video))
+        result = self._measure(video)
         if isinstance(result, VideoError):
             raise result
         self._store_durations()
@@ -72,11 +73,11 @@ class Library:
         new = [video for video in contents.videos.values() if not video.missing and self.known(video) is None]
         for video in sorted(new, key=lambda video: (video.id not in contents.marks, video.path)):
             if time.monotonic() < deadline:
-                self._measure(video, contents.source_of(video))
+                self._measure(video)
         self._store_durations()
         return bool(new)
 
-    def _measure(self, video: Video, source: Stored) -> Playback | VideoError:
+    def _measure(self, video: Video) -> Playback | VideoError:
         key = video.signature if video.stamp else video.id
         file = self._work_file(video, "playback", ".json")
         with self._locks.setdefault(key, threading.Lock()):
@@ -85,7 +86,7 @@ class Library:
                     result = msgspec.json.decode(file.read_bytes(), type=Playback)
                 except (OSError, msgspec.MsgspecError):
                     try:
-                        result = playback_of(source)
+                        result = playback_of(self._project.contents.source_of(video))
                         with suppress(OutputError), atomic_write(file) as output:
                             output.write(msgspec.json.encode(result))
                     except VideoError as error:

@@ -96,7 +96,10 @@ class Answer:
 
 @dataclass(frozen=True)
 class Outcome:
-    """The `answers` of the model with this `key`, and the ids of its `actions`; or the `problem` that prevents one."""
+    """A model's `answers` and the ids of its `actions`, or the `problem` that prevents one.
+
+    The `key` changes whenever an answer may have.
+    """
 
     key: str = ""
     actions: list[str] = field(default_factory=list)

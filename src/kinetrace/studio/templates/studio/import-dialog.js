@@ -19,8 +19,8 @@ const inBase64 = (file) =>
     reader.readAsDataURL(file);
   });
 
-/** @param {Session} session */
-export function bindImport({ store }) {
+/** @param {Session} session @param {import("studio/sync.js").Sync} sync */
+export function bindImport({ store }, sync) {
   const [dialog, form] = [byId("import", HTMLDialogElement), byId("import-form", HTMLFormElement)];
   const report = byId("import-report");
   byId("open-import").onclick = () => {
@@ -30,6 +30,7 @@ export function bindImport({ store }) {
 
   /** @param {FormData} stated */
   async function run(stated) {
+    await sync.settled(); // The server matches the labels to the subjects that it knows.
     const files = /** @type {File[]} */ (stated.getAll("files"));
     /** @param {string} name */
     const text = (name) => String(stated.get(name) ?? "").trim() || null;

@@ -52,7 +52,7 @@ startEditor(session, ({ labelling }) => ({
   save: { help: "", keys: ["Ctrl S"], run: () => notify("Every edit is saved as you make it.") },
 }));
 bindStatus(sync);
-bindImport(session);
+bindImport(session, sync);
 bindFolderLabels(session);
 bindHistory(store, sync);
 bindGroups(session);

@@ -20,7 +20,6 @@ import { ask, pause } from "studio/api.js";
  * @property {string | null} problem
  * @property {boolean} learning
  * @property {string} model
- * @property {string[]} known
  * @property {string | null} advice
  * @property {Stretch[]} suggestions
  * @property {Progress} testing
