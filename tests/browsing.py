@@ -106,6 +106,7 @@ class Editor:
         return [float(self("#timeline").get_attribute(f"data-{edge}")) for edge in ("start", "end")]
 
     def _point(self, lane, time):
+        self.drawn()
         canvas = self.page.get_by_role("img", name=f"Lane of {lane}" if lane else "Time", exact=True)
         box, (start, end) = canvas.bounding_box(), self.view
         return box["x"] + min(box["width"] - 1, box["width"] * (time - start) / (end - start)), box["y"] + box[

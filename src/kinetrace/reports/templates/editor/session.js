@@ -60,7 +60,7 @@ export class Session {
   /** @type {{ marks: Mark[], open: Prediction[], checked: Span[], lanes: Map<string | null, Segment[]> } | null} */
   #derived = null;
   #dirty = true;
-  #shown = { frame: -1, playing: false, jumped: false };
+  #shown = { frame: -1, playing: false, jumped: true };
   #visits = 0;
   #until = Infinity;
 
@@ -214,7 +214,7 @@ export class Session {
       const frames = new Frames(playback);
       this.media = { playback, frames, player: this.host.player(video, playback, frames) };
       this.media.player.setSpeed(this.speed);
-      this.#shown = { frame: -1, playing: false, jumped: false };
+      this.#shown = { frame: -1, playing: false, jumped: true };
       this.setView(0, OPENING_SECONDS);
     } catch (error) {
       if (visit === this.#visits) this.problem = /** @type {Error} */ (error).message;
@@ -313,7 +313,7 @@ export class Session {
     this.#shown = { frame, playing, jumped: false };
     if (playing !== before.playing) this.redraw();
     if (frame === before.frame) return;
-    if (before.playing && !before.jumped && frame > before.frame) {
+    if ((before.playing || playing) && !before.jumped && frame > before.frame) {
       this.played = union([...this.played, { start: toMilliseconds(frames.time(before.frame)), end: this.endTime }]);
     }
     if (this.time >= this.#until) {
