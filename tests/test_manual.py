@@ -44,7 +44,9 @@ def files(tmp_path_factory, model_path):
     for name in ("clip.mp4", "clip.avi", "new.mp4", "another.mp4", "hour.mp4", "new/one.mp4"):
         write(folder / name, moving_patch("up"))
     pair = write_pair(folder / "cages" / "day1.mp4", 0)
-    (folder / "pairs.csv").write_text("\n".join([",".join(pair[0]), *(",".join(map(str, row.values())) for row in pair)]))
+    (folder / "pairs.csv").write_text(
+        "\n".join([",".join(pair[0]), *(",".join(map(str, row.values())) for row in pair)])
+    )
     shutil.copy(model_path, folder / "model.kt")
     return folder
 

@@ -39,7 +39,10 @@ def test_detect_writes_the_timeline_the_summary_and_the_clips(command, recording
     timeline, summary = (
         list(csv.DictReader((tmp_path / name).read_text().splitlines())) for name in ("t.csv", "s.csv")
     )
-    assert timeline == [{key: str(value) for key, value in segment.items() if key != "subject"} for segment in segments]
+    assert timeline == [
+        {key: str(value) for key, value in segment.items() if key not in ("subject", "doubtful")}
+        for segment in segments
+    ]
     assert (len(summary), sum(int(row["count"]) for row in summary)) == (6, 6)
     assert len(list(tmp_path.glob("clips/*/take0_*.mp4"))) == 6
     assert command("detect", detector_path, recordings / "take0.mp4", "--summary").stdout.splitlines()[1].split()[

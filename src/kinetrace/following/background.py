@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 
+from kinetrace.following.sightings import MOTION_SECONDS
 from kinetrace.runtime.arrays import Bytes, Floats
 from kinetrace.runtime.kernels import kernel
 
@@ -15,7 +16,7 @@ SLIGHT_SECONDS, THING_SECONDS = 2.0, 12.0
 # A shadow leaves at least this share of the light, and the hue as it is. It counts for only a part of its depth.
 SHADOW_LIGHT, SHADOW_WEIGHT = np.float32(0.55), np.float32(0.4)
 COLOUR_WEIGHT, SPREADS = np.float32(1.5), np.float32(2.5)
-MOTION_SECONDS, MIN_CHANGE, NOISE_FACTOR = 0.19, 12, 5
+MIN_CHANGE, NOISE_FACTOR = 12, 5
 # The least `_ground_odds` and the largest `_outline_ratio` of a place where something stood, and of a side of one.
 GHOST, BARE_SIDE = (-0.2, 0.7), (0.7, 1.2)
 SAMPLE = (slice(2, None, 7), slice(2, None, 7))

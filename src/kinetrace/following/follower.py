@@ -58,7 +58,7 @@ class _Followed:
             slow, quick = min(1.0, seconds / MEMORY_SECONDS), min(1.0, 8 * seconds / MEMORY_SECONDS)
             self.length += (quick if body.length > self.length else slow) * (body.length - self.length)
             self.area += (quick if body.area > self.area else slow) * (body.area - self.area)
-            self.contrast += slow * (body.contrast - self.contrast)
+            self.contrast += quick * (body.contrast - self.contrast)
             self.longest = max((1 - slow / 10) * self.longest, self.length)
             self.travelled |= bool(np.hypot(*(body.centre - self.origin)) > TRAVEL * self.longest)
 

@@ -21,7 +21,7 @@ def _group(name: str | None, members: Sequence[Subject]) -> Subject:
         corner, far = boxes[:, :2].min(axis=0), (boxes[:, :2] + boxes[:, 2:]).max(axis=0)
         regions = [Region("", *corner.tolist(), *(far - corner).tolist())]
     track = group_track(tracks, DEFAULT_BOX_LENGTHS) if len(tracks) == len(members) else None
-    return Subject(name, members[0].video_size, regions[0], track, is_group=True)
+    return Subject(name, members[0].video_size, regions[0], track, members=tuple(members))
 
 
 def named_subjects(size: tuple[int, int], regions: Sequence[tuple[Region, Members]]) -> list[Subject]:

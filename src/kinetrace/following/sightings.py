@@ -1,15 +1,20 @@
 """Where each subject was seen, as it is recorded, and mended when more becomes known."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from kinetrace.following.blobs import Body
 from kinetrace.runtime.arrays import Bytes, Doubles, Integers
+
+if TYPE_CHECKING:  # It needs OpenCV, which most predictions do without.
+    from kinetrace.following.blobs import Body
 
 # The columns of a sighting. All are NaN while the subject is out of view.
 X, Y, LENGTH, DOUBT, MOTION = range(5)
-MOTION_LENGTHS = 0.65  # how far around its centre a subject's motion is measured
+FIRST_SIGHT_SECONDS = 0.5  # A subject that is found this soon was there from the start.
+# Motion is the change since at least so long ago, within so many body lengths of the centre.
+MOTION_SECONDS, MOTION_LENGTHS = 0.19, 0.65
 
 
 def changed_around(changed: Bytes | None, centre: Doubles, length: float) -> float:
@@ -61,7 +66,7 @@ class Sightings:
         rows = self.rows[np.searchsorted(self.times, since) :]
         rows[:, [first, second]] = rows[:, [second, first]]
 
-    def note_arrival(self, number: int, body: Body, others: Sequence[Body | None]) -> None:
+    def note_arrival(self, number: int, body: "Body", others: Sequence["Body | None"]) -> None:
         """A subject that is first seen as it parts from another has been with that one, and neither can be told."""
         if number in self._first:
             return
@@ -97,7 +102,7 @@ class Sightings:
             if len(seen) and not self._travelled[number] and seen[-1] == len(own) - 1:
                 self._stood[number] = True
                 _make_whole(own[seen[0] :])
-            if len(seen) and self._stood[number]:
+            if len(seen) and (self._stood[number] or self.times[seen[0]] - self.times[0] < FIRST_SIGHT_SECONDS):
                 own[: seen[0]] = *own[seen[0], :DOUBT], 0, 0
         seen = ~np.isnan(rows[:, :, X])
         first = np.where(seen.any(axis=0), seen.argmax(axis=0), len(rows) - 1)

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from kinetrace.following.background import MOTION_SECONDS
-from kinetrace.following.sightings import DOUBT, LENGTH, MOTION
+from kinetrace.following.sightings import DOUBT, LENGTH, MOTION, MOTION_SECONDS
 from kinetrace.runtime.arrays import Doubles, Mask
 from kinetrace.video.subjects import Track
 

@@ -40,7 +40,10 @@ class Boxes:
         return [self._as_trained(each, shared=members[each.region] > 1) for each in subjects]
 
     def _as_trained(self, subject: Subject, shared: bool) -> Subject:
-        if (track := subject.track) is None or subject.is_group or subject.fixed:
+        if subject.is_group:
+            regions = dict.fromkeys(Subject(None, each.video_size, each.region) for each in subject.members)
+            return replace(subject, members=tuple(regions), fixed=True)
+        if (track := subject.track) is None or subject.fixed:
             return replace(subject, fixed=True)
         most = MAX_SHARED_BOX_LENGTHS if shared else MAX_BOX_LENGTHS
         lengths = float(np.clip(1 / (self.subject_share or USUAL_SUBJECT_SHARE), DEFAULT_BOX_LENGTHS, most))

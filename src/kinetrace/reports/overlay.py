@@ -18,7 +18,7 @@ from kinetrace.runtime.threads import check_cancelled, prefetch
 from kinetrace.video.colour import Still, stills
 from kinetrace.video.colour_tags import tags_of
 from kinetrace.video.pictures import picture_of
-from kinetrace.video.sources import Source, subject_name
+from kinetrace.video.sources import Source, subject_name, subject_of
 from kinetrace.video.writer import video_writer, with_rate
 
 STEPS_AHEAD = 25
@@ -80,7 +80,8 @@ def render(path: Path, found: Findings, classes: list[str], explainer: Explainer
     def credited(explainer: Explainer, view: Source) -> Iterator[Credited]:
         return explainer.credited(view, lambda time: [each.label for each in labels[subject_name(view)].at(time)])
 
-    early = [prefetch(credited(explainer, view), STEPS_AHEAD) for view in found.sources if explainer is not None]
+    single = [view for view in found.sources if not ((subject := subject_of(view)) and subject.is_group)]
+    early = [prefetch(credited(explainer, view), STEPS_AHEAD) for view in single if explainer is not None]
     trails = list(map(_Trails, early))
 
     def drawn(still: Still) -> Bytes:

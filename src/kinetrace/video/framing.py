@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Hashable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -201,15 +201,30 @@ class Framer:
         return Frame(picture.time, tick, pixels, framing.placement, snapshot, framing.narrow_range and levels is None)
 
 
+def _side_by_side(tiles: Sequence[Frame | None], side: int) -> Frame | None:
+    """The members of a group, each as large as it would be alone. One that is out of view leaves a blank square."""
+    if not (seen := [each for each in tiles if each is not None]):
+        return None
+    pictures = [np.zeros((side, side), np.uint8) if each is None else each.pixels for each in tiles]
+    height = max(map(len, pictures))
+    pixels = np.hstack(
+        [each if len(each) == height else np.pad(each, ((0, height - len(each)), (0, 0))) for each in pictures]
+    )
+    return seen[0]._replace(pixels=pixels, placement=Placement((pixels.shape[1], height), (0, 0), (1, 1)))
+
+
 class SubjectFramer:
     """A `Framer` for each subject of a video, or for the whole of it. A subject's box replaces the view's crop."""
 
     def __init__(self, view: View, name: str, snapshots: Snapshots | None, source: Source | None = None) -> None:
         self._view, self._name, self._snapshots, self._source = view, name, snapshots, source
-        self._crop, self._framers = Cropper(view.size, colour=snapshots is not None), dict[int, Framer]()
+        self._crop, self._framers = Cropper(view.size, colour=snapshots is not None), dict[Hashable, Framer]()
 
-    def push(self, picture: Picture, number: int, subject: Subject | None) -> Frame | None:
+    def push(self, picture: Picture, number: Hashable, subject: Subject | None) -> Frame | None:
         """`number` tells the subjects apart."""
+        if subject is not None and subject.is_group and self._view.size is not None:
+            tiles = [self.push(picture, (number, at), each) for at, each in enumerate(subject.members)]
+            return _side_by_side(tiles, self._view.size)
         if number not in self._framers:
             view = self._view if subject is None else replace(self._view, crop=None)
             self._framers[number] = Framer(view, self._name, self._snapshots, Exposure(self._source))

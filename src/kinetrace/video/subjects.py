@@ -167,8 +167,9 @@ class Subject:
     """A name and a box over time: the `region`, in pixels, or with a `track` a square of `box_lengths` body lengths.
 
     Pixels are those of the video's first picture, of `video_size`. The name is None for the whole picture.
-    A subject that `is_group` stands for several together. With `fixed`, the region is analysed, and the track is only
-    measured.
+    With `fixed`, the region is analysed, and the track is only measured.
+
+    A group has `members`. Its box holds them all, but what is analysed is their own boxes, side by side.
     """
 
     name: str | None
@@ -176,15 +177,21 @@ class Subject:
     region: Region
     track: Track | None = None
     box_lengths: float = DEFAULT_BOX_LENGTHS
-    is_group: bool = False
+    members: tuple["Subject", ...] = ()
     fixed: bool = False
+
+    @property
+    def is_group(self) -> bool:
+        return bool(self.members)
 
     @cached_property
     def key(self) -> str:
         """Equal for subjects that show the same, whatever their names."""
         track = self.followed and (self.followed.times, self.followed.centres, self.followed.lengths)
         nearest = self.followed and self.followed.neighbours
-        return key_of(replace(self.region, name=""), track, nearest, self.box_lengths)
+        return key_of(
+            replace(self.region, name=""), track, nearest, self.box_lengths, [each.key for each in self.members]
+        )
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Subject) and (self.name, self.key) == (other.name, other.key)
@@ -204,7 +211,8 @@ class Subject:
 
     def around(self, start: float, end: float) -> "Subject":
         """With only as much of its track as is needed between two times."""
-        return self if self.track is None else replace(self, track=self.track.around(start, end))
+        members = tuple(each.around(start, end) for each in self.members)
+        return self if self.track is None else replace(self, track=self.track.around(start, end), members=members)
 
     @cached_property
     def _own_side(self) -> int:
