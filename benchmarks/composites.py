@@ -1,4 +1,4 @@
-"""Makes scenes of several subjects from the Weizmann clips: tiled, turned, and cut out to move about a 1080p picture."""
+"""Makes scenes of several subjects from the Weizmann clips: tiled, turned, and cut out to move about in 1080p."""
 
 import csv
 from functools import cache

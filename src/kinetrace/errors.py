@@ -84,7 +84,7 @@ def each_result(
     pieces: Sequence[list[Item] | VideoError],
     work: Callable[[list[Item]], Iterator[Result | VideoError]],
 ) -> Iterator[tuple[Item, Result | VideoError]]:
-    """The pieces of each item, each with its result from one run of `work`. An item that has an error stands for them."""
+    """The pieces of each item, each with its result from one run of `work`. An item that failed stands for them."""
     results = work([piece for own in pieces if not isinstance(own, VideoError) for piece in own])
     for item, own in zip(items, pieces, strict=True):
         yield from [(item, own)] if isinstance(own, VideoError) else zip(own, results, strict=False)

@@ -157,6 +157,6 @@ class Options:
 
     def for_export(self, followed: bool = False) -> Analysis:
         """Interest points are compared with those of Laptev's program, so they are of the video's own pixels."""
-        analysis = self.analysis(FOLLOWED_SIZE if followed else DEFAULT_SIZE)
+        analysis = self.analysis(FOLLOWED_SIZE, compensate_camera=False) if followed else self.analysis()
         own = self.features == "stip" and "size" not in self.given
         return replace(analysis, view=replace(analysis.view, size=None)) if own else analysis

@@ -139,7 +139,8 @@ def test_no_code_in_a_file_of_tracks_is_run(videos, tmp_path, capsys):
     "content",
     [
         b"subject,x,y,width,height,turn,flip\nK\xc3\xa4fig,10,20.5,30,40,90,yes\n",
-        "\ufeffName;Left;Top;Width (px);Height (px);Rotation;Flip\r\n\r\nKäfig; 10;20,5;30;40;90°;TRUE\r\n;;;;;;\r\n".encode(),
+        "\ufeffName;Left;Top;Width (px);Height (px);Rotation;Flip\r\n\r\n"
+        "Käfig; 10;20,5;30;40;90°;TRUE\r\n;;;;;;\r\n".encode(),
         "arena\tx\ty\tw\th\tflip\tturn\tnote\nKäfig\t10\t20.5\t30\t40\tvertical\t-90\tnew\n".encode("utf-16"),
     ],
 )

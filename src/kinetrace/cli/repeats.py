@@ -22,7 +22,7 @@ class RefusingRepeats(TyperCommand):
 
 
 def _with_follow_count(args: list[str]) -> list[str]:
-    """Typer has no options whose value may be left out. What follows --follow is its value if it is a number or names."""
+    """Typer needs a value for each option. What follows --follow is its value if it is a number or names."""
     filled = []
     for word, following in zip_longest(args, args[1:], fillvalue=""):
         is_value = re.fullmatch(r"-?\d+", following) or ("," in following and not os.path.exists(following))  # noqa: PTH110

@@ -16,7 +16,7 @@ EPSILON = 1e-6
 
 
 def merged(events: Iterable[Event]) -> list[Event]:
-    """In order of time. Where a subject's action overlaps itself that is one event; those that only touch stay apart."""
+    """In order of time. Where a subject's action overlaps itself that is one event; touching ones stay apart."""
     kept: list[Event] = []
     for event in sorted(
         dict.fromkeys(events), key=lambda event: (event.label, event.subject or "", event.start, -event.end)

@@ -191,7 +191,7 @@ class Follower:
         return [main, *near]
 
     def _candidates(self, time: float, blobs: Blobs, free: list[int]) -> list[tuple[list[int], float]]:
-        """The largest things that nobody claims and that have been moving for a moment: their blobs, and for how long."""
+        """The largest things that nobody claims and that have been moving: their blobs, and for how long."""
         earlier, self._newcomers, found = self._newcomers, [], []
         opening = not np.isfinite(self._time)
         while free and len(self._newcomers) < self._count + 2:

@@ -35,7 +35,7 @@ def _steadied(times: Doubles, places: Doubles) -> Doubles:
 
 
 def _slow_lengths(times: Doubles, centres: Doubles, lengths: Doubles, doubtful: Mask) -> Doubles:
-    """A subject is measured while it travels on its own, if it ever does: at rest it curls up, or shows only in part."""
+    """A subject is measured while it travels alone, if it ever does: at rest it curls up, or shows only in part."""
     seen = ~np.isnan(lengths)
     rows = np.flatnonzero(seen & ~doubtful if (seen & ~doubtful).any() else seen)
     if not len(rows):

@@ -77,7 +77,7 @@ def rows_by_subject(
             else:
                 owner = owner or group_among(video, present)
                 own[video][owner].append(replace(row, subject=owner.name))
-    # To have watched a picture says nothing of its group, or of its single subjects, unless those are labelled somewhere.
+    # To have watched a picture says nothing of groups, or of single subjects, unless such are labelled somewhere.
     scored = {
         each.is_group
         for some in own.values()

@@ -153,7 +153,8 @@ class Subjects:
         )
         if self.tracks or not regions:
             raise UsageError(
-                "Tracks, and regions that are by video, are for a video file that they name. Give regions with no video, or follow the subjects."
+                "Tracks, and regions that are by video, are for a video file that they name. "
+                "Give regions with no video, or follow the subjects."
             )
         from kinetrace.following.live import LiveSubjects
 
@@ -275,8 +276,8 @@ def _followed(
         if found.n_guesses and not mends:
             notes.append(
                 f"{source.name}: {', '.join(full_names)} look too much alike to be told apart after "
-                f"{counted(found.n_guesses, 'meeting')}, so their paths decided. Names may be exchanged after the times "
-                "that are marked as doubtful."
+                f"{counted(found.n_guesses, 'meeting')}, so their paths decided. "
+                "Names may be exchanged after the times that are marked as doubtful."
             )
     return members
 

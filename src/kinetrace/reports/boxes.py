@@ -49,6 +49,7 @@ def draw_subject(
     row = None if subject.track is None else subject.track.row_at(time)
     doubtful, outline = bool(subject.track and row is not None and subject.track.doubtful[row]), zoom * _outline(box)
     draw_paths(picture, (_dashed(outline) if doubtful else outline[None]).astype(np.float32), colour, thickness)
+    outline[0, 1] -= text_height * (subject.followed is not None)  # A name would hide much of a small subject.
     left, top = (
         int(np.clip(at, 0, side - 2 * text_height)) for at, side in zip(outline[0], picture.shape[1::-1], strict=True)
     )

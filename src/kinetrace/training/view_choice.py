@@ -29,6 +29,9 @@ SLOWEST_RATE = 5
 TRACK_LENGTHS = (15, 12, 9, 6)
 TRACK_SECONDS, LONGEST_SHARE_OF_CLIP = 0.65, 0.7
 
+# In a moving box the ground is no reference, and short tracks relative to the box tell the most.
+FOLLOWED_TRACK_SECONDS = 0.4
+
 # A video, and the second from which to look at it.
 Look = tuple[Stored, float]
 
@@ -47,6 +50,7 @@ class ViewChooser:
         rate = np.quantile([seen.frame_rate for seen in surveys], 0.25, method="lower")
         rate = float(np.clip(np.rint(rate), SLOWEST_RATE, DEFAULT_FRAME_RATE))
         seconds = min(TRACK_SECONDS, LONGEST_SHARE_OF_CLIP * np.quantile([seen.seconds for seen in surveys], 0.1))
+        seconds = min(seconds, FOLLOWED_TRACK_SECONDS) if any(followed) else seconds
         length = next((n for n in TRACK_LENGTHS if n <= seconds * rate), TRACK_LENGTHS[-1])
         crop = _in_shares(self._options.settings.get("crop"), surveys)
         if self._options.own_view:
@@ -54,7 +58,11 @@ class ViewChooser:
         else:
             length = max(length, self._options.given.get("time_cells", 1))
             analysis = self._options.analysis(
-                FOLLOWED_SIZE if any(followed) else _size_for(surveys), rate, crop, length=length
+                FOLLOWED_SIZE if any(followed) else _size_for(surveys),
+                rate,
+                crop,
+                length=length,
+                compensate_camera=not any(followed),
             )
         return replace(analysis, followed=any(followed))
 
