@@ -58,7 +58,7 @@ class _Followed:
             slow, quick = min(1.0, seconds / MEMORY_SECONDS), min(1.0, 8 * seconds / MEMORY_SECONDS)
             self.length += (quick if body.length > self.length else slow) * (body.length - self.length)
             self.area += (quick if body.area > self.area else slow) * (body.area - self.area)
-            self.contrast += slow * (body.contrast - self.contrast)
+            self.contrast += quick * (body.contrast - self.contrast)
             self.longest = max((1 - slow / 10) * self.longest, self.length)
             self.travelled |= bool(np.hypot(*(body.centre - self.origin)) > TRAVEL * self.longest)
 
@@ -191,7 +191,7 @@ class Follower:
         return [main, *near]
 
     def _candidates(self, time: float, blobs: Blobs, free: list[int]) -> list[tuple[list[int], float]]:
-        """The largest things that nobody claims and that have been moving for a moment: their blobs, and for how long."""
+        """The largest things that nobody claims and that have been moving: their blobs, and for how long."""
         earlier, self._newcomers, found = self._newcomers, [], []
         opening = not np.isfinite(self._time)
         while free and len(self._newcomers) < self._count + 2:

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from kinetrace.following.background import MOTION_SECONDS
-from kinetrace.following.sightings import DOUBT, LENGTH, MOTION
+from kinetrace.following.sightings import DOUBT, LENGTH, MOTION, MOTION_SECONDS
 from kinetrace.runtime.arrays import Doubles, Mask
 from kinetrace.video.subjects import Track
 
@@ -36,7 +35,7 @@ def _steadied(times: Doubles, places: Doubles) -> Doubles:
 
 
 def _slow_lengths(times: Doubles, centres: Doubles, lengths: Doubles, doubtful: Mask) -> Doubles:
-    """A subject is measured while it travels on its own, if it ever does: at rest it curls up, or shows only in part."""
+    """A subject is measured while it travels alone, if it ever does: at rest it curls up, or shows only in part."""
     seen = ~np.isnan(lengths)
     rows = np.flatnonzero(seen & ~doubtful if (seen & ~doubtful).any() else seen)
     if not len(rows):
