@@ -58,8 +58,12 @@ def test_from_raw_videos_to_a_table_and_a_model_that_has_learned_the_correction(
     editor.button("All watched").click()
     learned(editor, served)
     expect(editor("#places button").first).not_to_contain_text("a.mp4")
-    editor.open("b.mp4").press("k")
-    expect(editor("#state")).to_contain_text("Predicted")
+    editor.press("g")
+    expect(editor("#watching")).to_contain_text("of this stretch, not yet marked")
+    expect(editor("#videos [aria-current]")).not_to_contain_text("a.mp4")
+    editor.press("Escape", "ArrowLeft")
+    editor.open("a.mp4").open("b.mp4")
+    until(lambda: editor.press("k") or "Predicted" in editor("#state").inner_text())
     editor.press("a")
 
     # The model has never seen circling. It is told of one, and finds the other.

@@ -7,6 +7,7 @@ from contextlib import closing
 import msgspec
 import pytest
 from footage import moving_patch, write
+from PIL import Image
 from studios import action, edit_of, mark
 
 import kinetrace
@@ -154,3 +155,15 @@ def test_a_newer_or_foreign_file_is_refused_and_left_alone(project, tmp_path):
             with pytest.raises(DataError, match=message):
                 use(path)
         assert path.read_bytes() == before
+
+
+def test_the_frame_rate_is_remembered_and_never_shifts_labels(project):
+    (frames := project.path.parent / "frames").mkdir()
+    for number, frame in enumerate(moving_patch("up")):
+        Image.fromarray(frame).save(frames / f"{number}.png")
+    for rate in (20, 10, None):
+        Project(project.path, frames.parent, rate).close()
+    add(project, mark(video := scan(project)["frames"], "walk", 1, 2))
+    with pytest.raises(UsageError, match="labelled at 10 frames a second"):
+        Project(project.path, frames.parent, 20)
+    assert (project.contents.frame_rate, project.contents.videos[video].duration) == (10, 3)

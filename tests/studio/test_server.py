@@ -114,3 +114,17 @@ def test_wrong_arguments_are_explained(command, studio, folder, tmp_path):
         result = command("studio", *arguments, "--no-browser")
         assert result.exit_code != 0
         assert message in result.stderr
+
+
+def test_stopping_ends_the_analysis_and_ctrl_c_ends_everything(studio, folder):
+    served = studio(folder, analysing=True)
+    until(lambda: served.poll()["work"]["progress"])
+    server = psutil.Process(served.process.pid)
+    busiest = max(server.children(), key=lambda each: each.memory_info().rss)
+    served.client.post("pause", json=True)
+    assert not busiest.is_running()
+    assert [served.poll()["work"][name] for name in ("paused", "waiting", "problem")] == [True, 1, None]
+    served.client.post("pause", json=False)
+    assert served.settled()["analysed"] == 1
+    served.process.terminate()
+    assert served.process.wait(30) == 0

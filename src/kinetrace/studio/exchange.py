@@ -55,8 +55,8 @@ def read_upload(upload: Upload, library: Library, contents: Contents) -> dict[st
         found = {}
         for source in sources:
             names = contents.subjects_of(videos[source.path].id) if source.path in videos else []
-            whole = [stand_in(None, is_group=True)] * (len(names) != 1)
-            found[source] = [*(stand_in(name, name.partition("/")[0]) for name in names), *whole]
+            single = [stand_in(name) for name in names]
+            found[source] = single if len(single) == 1 else [*single, stand_in(None, single)]
         return found
 
     with tempfile.TemporaryDirectory() as folder:

@@ -64,7 +64,8 @@ class Library:
         result = self._measure(video)
         if isinstance(result, VideoError):
             raise result
-        self._store_durations()
+        if result.duration != video.duration:
+            self._store_durations()
         return result
 
     def measure_some(self) -> bool:

@@ -56,6 +56,16 @@ def _changed(items: dict[str, Item], changes: list[Change]) -> dict[str, Item]:
     return items
 
 
+def _check_unlabelled_by_rate(contents: Contents) -> None:
+    """Labels are in seconds, so at another rate they would fall on other frames."""
+    for video in (contents.videos[id_] for id_ in contents.marks if contents.frame_rate is not None):
+        if not video.missing and getattr(contents.source_of(video), "frame_rate", None) is not None:
+            raise UsageError(
+                f"{video.name} was labelled at {contents.frame_rate:g} frames a second, and another rate would shift "
+                "its labels. Leave --frame-rate out, or start another project with --project."
+            )
+
+
 class Project:
     """Threads may share it, and other processes may have the same file open.
 
@@ -78,10 +88,14 @@ class Project:
             self._database.execute("PRAGMA synchronous = EXTRA")
             self._database.execute("PRAGMA fullfsync = ON")
             with self._transaction("IMMEDIATE") as database:
-                self._prepare(database, folder.resolve(), frame_rate)
+                self._prepare(database, folder.resolve())
                 self._read(database)
+                if frame_rate not in (None, self._contents.frame_rate):
+                    _check_unlabelled_by_rate(self._contents)
+                    database.execute("UPDATE project SET frame_rate = ?", [frame_rate])
+                    self._contents = replace(self._contents, frame_rate=frame_rate)
 
-    def _prepare(self, database: sqlite3.Connection, folder: Path, frame_rate: float | None) -> None:
+    def _prepare(self, database: sqlite3.Connection, folder: Path) -> None:
         if not database.execute("SELECT 1 FROM sqlite_master").fetchall():
             for statement in project_file.SCHEMA:
                 database.execute(statement)
@@ -91,8 +105,6 @@ class Project:
         stored = Path(os.path.relpath(folder, here)) if folder.drive == here.drive else folder
         # Nothing is written unless it differs, so a project on a full disk still opens.
         database.execute("UPDATE project SET folder = ?1 WHERE folder != ?1", [os.fsencode(stored.as_posix())])
-        if frame_rate is not None:
-            database.execute("UPDATE project SET frame_rate = ?1 WHERE frame_rate IS NOT ?1", [frame_rate])
 
     def close(self) -> None:
         with self._lock:

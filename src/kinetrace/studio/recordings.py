@@ -37,6 +37,6 @@ def recording_of(contents: Contents, video: str, subject: str | None, source: St
     return Recording(source, duration, labels_in(contents, marks), watched, group)
 
 
-def stand_in(name: str | None, region: str = "", is_group: bool = False) -> Subject:
+def stand_in(name: str | None, members: Sequence[Subject] = ()) -> Subject:
     """A subject of which only the name matters, since no picture of it will be read."""
-    return Subject(name, (1, 1), Region(region, 0, 0, 1, 1), is_group=is_group)
+    return Subject(name, (1, 1), Region((name or "").partition("/")[0], 0, 0, 1, 1), members=tuple(members))

@@ -131,7 +131,7 @@ class Routes:
 
     def poll(self, request: Request) -> dict[str, Any]:
         """The edits after a revision, the state of the work, and the videos unless the page has this list already."""
-        asked, snapshot = _query(request, _Poll), self._engine.snapshot()
+        asked, snapshot = _query(request, _Poll), self._engine.analysis.snapshot()
         videos, revision = video_list(self._engine, snapshot), snapshot.contents.revision
         return {
             "revision": revision,
@@ -143,7 +143,7 @@ class Routes:
 
     def edit(self, request: Request, edit: Edit) -> int:
         revision = self._project.apply(edit)
-        self._engine.changed()
+        self._engine.edited()
         return revision
 
     def history(self, request: Request) -> list[dict[str, object]]:
@@ -158,11 +158,11 @@ class Routes:
         return exchange.read_upload(upload, self._engine.library, self._project.contents)
 
     def estimate(self, request: Request) -> dict[str, Any]:
-        snapshot = self._engine.complete_snapshot()
+        snapshot = self._engine.analysis.complete_snapshot()
         return {"revision": snapshot.contents.revision, **self._engine.tester.call("estimate", snapshot)}
 
     def results(self, request: Request) -> object:
-        return list(results_of(self._engine.snapshot(), self._engine.outcome, self._project.work))
+        return list(results_of(self._engine.analysis.snapshot(), self._engine.outcome, self._project.work))
 
     def export(self, request: Request) -> Response:
         """All that is exported follows from the project as it is now, even if that means waiting for the training."""
@@ -177,14 +177,16 @@ class Routes:
                 content = exchange.regions_table(self._project.contents)
             case "model.kt":
                 with tempfile.TemporaryDirectory() as folder:
-                    self._engine.learner.call("export", self._engine.complete_snapshot(), path := Path(folder, "model"))
+                    self._engine.learner.call(
+                        "export", self._engine.analysis.complete_snapshot(), path := Path(folder, "model")
+                    )
                     content = path.read_bytes()
             case _:
                 raise UsageError("There is no such export.")
         return Response(content, media_type="application/octet-stream")
 
     def playback(self, request: Request) -> object:
-        self._engine.wanted = (video := self._video(request)).id
+        self._engine.analysis.wanted = (video := self._video(request)).id
         return self._engine.library.playback(video)
 
     def file(self, request: Request) -> Response:
@@ -214,4 +216,4 @@ class Routes:
 
     def search(self, request: Request, example: _Example) -> object:
         whose, span = (self._video(request).id, example.subject), Span(example.start, example.end)
-        return self._engine.learner.call("search", self._engine.snapshot(), whose, span)
+        return self._engine.learner.call("search", self._engine.analysis.snapshot(), whose, span)

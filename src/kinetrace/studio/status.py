@@ -25,7 +25,7 @@ def state_of(engine: Engine, snapshot: Snapshot, video: Video) -> tuple[str, str
     if isinstance(known := engine.library.known(video), VideoError):
         return "unreadable", readable(str(known))
     if analysed is None:
-        return "analysing" if video.id in engine.in_work else "to analyse", None
+        return "analysing" if video.id in engine.analysis.in_work else "to analyse", None
     if analysed.failure:
         return "not analysed", analysed.failure
     return ("damaged", " ".join(analysed.notes)) if analysed.notes else ("", None)
@@ -49,13 +49,13 @@ def video_list(engine: Engine, snapshot: Snapshot) -> list[dict[str, Any]]:
 
 def work_status(engine: Engine, snapshot: Snapshot) -> dict[str, Any]:
     """`model` changes whenever any prediction may have."""
-    outcome, problem = engine.outcome, engine.library.problem or engine.analysis_problem
+    outcome, problem = engine.outcome, engine.library.problem or engine.analysis.problem
     return {
         "analysed": sum(not snapshot.contents.videos[id_].missing for id_ in snapshot.analysed),
-        "waiting": len(engine.waiting(snapshot)),
-        "inWork": len(engine.in_work),
-        "progress": engine.analyst.progress,
-        "paused": engine.analyst.stopped,
+        "waiting": len(engine.analysis.waiting(snapshot)),
+        "inWork": len(engine.analysis.in_work),
+        "progress": engine.analysis.analyst.progress,
+        "paused": engine.analysis.analyst.stopped,
         "problem": problem and readable(problem),
         "learning": engine.learning,
         "model": outcome.key,

@@ -76,7 +76,12 @@ export class Labelling {
     if (mark.kind === "label") draft.remove(mark);
     const labelled = union(draft.marks.filter((each) => each.kind === "label").map((each) => this.#seen(each)));
     draft.cut(without([seen], labelled), isNoLabel);
-    if (mark.kind === "label") draft.add("ignored", mark.action, within(seen, labelled));
+    // Under other labels, a prediction comes back only if its action is undecided there.
+    const predicted = this.session
+      .shownOf(this.session.answer.predictions)
+      .filter(({ action }) => action === mark.action);
+    const returning = predicted.flatMap((each) => within(this.#seen(each), within(seen, labelled)));
+    draft.add("ignored", mark.action, returning);
     this.#commit(`Back to unreviewed: ${this.#describe(mark)}`, draft);
     this.session.chosen = this.session.open.find((each) => within(this.#seen(each), [seen]).length) ?? null;
   }

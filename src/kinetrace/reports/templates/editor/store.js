@@ -6,7 +6,7 @@ import { byTime } from "editor/spans.js";
 /** A reason to show to the person, as opposed to a fault. */
 export class Refusal extends Error {}
 
-export const newId = () => crypto.randomUUID().replaceAll("-", "").slice(-20);
+export const newId = () => [...crypto.getRandomValues(new Uint32Array(3))].map((part) => part.toString(36)).join("-");
 
 /** @param {Item | null} item @returns {item is Mark} */
 export const isMark = (item) => item !== null && "start" in item;
