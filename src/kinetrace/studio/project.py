@@ -82,6 +82,7 @@ class Project:
         path.parent.mkdir(parents=True, exist_ok=True)
         self.path, self.work = path, path.resolve().with_name(f".{path.name}-work")
         self._lock = threading.RLock()
+        self._contents: Contents
         with project_file.damage_reported(path):
             self._database = project_file.connect(path, create=True)
             # The journal's removal is the commit, and only EXTRA waits for that to reach the disk.
