@@ -264,3 +264,13 @@ def test_what_was_played_is_watched_when_one_says_so_and_a_bout_stays_one_event(
     label, played, end = sorted(saved(editor), key=lambda row: (row[2], row[0]))
     assert (label, played[0], end) == ((0.2, 2, "a"), 0, (9, 10, "watched"))
     assert 2.2 <= played[1] < 5
+
+
+def test_a_label_by_hand_carries_on_one_that_stopped_with_the_playing(review, saved):
+    editor = review([(0.2, 6, "a", 0.9)])
+    editor.press("Space")
+    editor.page.wait_for_function("() => document.querySelector('video').currentTime > 0.6")
+    editor.press("Space", "c", "1")
+    editor.click(None, 7.05)
+    editor.press("1")
+    assert saved(editor) == [(0, 7, "watched"), (0.2, 7, "a")]

@@ -61,7 +61,7 @@ export function bindInspector(labelling) {
     const what = session.stretch ? "of this stretch" : "played";
     const amount = `${clock(secondsIn(pending))} ${what}, not yet marked.`;
     const effect = predictions
-      ? `“Watched” rejects its ${counted(predictions, "prediction")}.`
+      ? `“Watched” rejects ${counted(predictions, "prediction")}.`
       : "Are all its actions labelled?";
     byId("watching").textContent = pending.length
       ? `${amount} ${effect}`

@@ -28,8 +28,18 @@ export class Labelling {
   /** A label made by hand overrules any prediction under it. @param {string} action @param {Span} span */
   add(action, span) {
     const [draft, fitted] = [this.#draft(), this.#fitted(span)];
-    draft.cut([this.#seen(fitted)], isIgnored);
-    draft.add("label", action, [fitted]);
+    // It carries on any label that was left open where the person stopped looking.
+    const own = draft.marks.filter((mark) => mark.action === action);
+    const openings = own.filter(
+      (mark) => isIgnored(mark) && mark.end - mark.start < 2 * OPEN_SECONDS && within(mark, [fitted]).length,
+    );
+    const continued = own.filter((mark) => mark.kind === "label" && touching(openings, mark).length);
+    const joined = continued.length ? union([fitted, ...openings, ...continued]) : [fitted];
+    draft.cut(
+      joined.map((each) => this.#seen(each)),
+      isIgnored,
+    );
+    draft.add("label", action, joined);
     this.#leaveOpen(draft, this.session.stretch ? [this.session.stretch] : []);
     this.#commit(`Label ${this.#describe({ ...fitted, action })}`, draft, action, fitted);
   }

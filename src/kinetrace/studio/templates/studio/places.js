@@ -99,7 +99,7 @@ export function placeCommands(labelling, sync) {
         ? "Nothing else looks like it."
         : "Searching…"
       : "Suggestions come once a video is analysed and has time left to check.";
-    byId("places-title").textContent = search ? `Like this “${name}”` : "Worth labelling next";
+    byId("places-title").textContent = search ? `Like ${name}` : "Worth labelling next";
     byId("places-advice").textContent = !open.length ? empty : search ? "" : advice;
     for (const id of ["take", "end-search"]) byId(id).hidden = !search;
     if (shown === JSON.stringify([open, open.map(isCurrent)])) return;
