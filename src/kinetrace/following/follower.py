@@ -127,6 +127,7 @@ class Follower:
             # One that has never left its place may be a part of the background, and shows only while it moves.
             if time - each.seen > LOST_SECONDS and (each.travelled or self._at_edge(each.body, mask)):
                 self._followed[number] = None
+                self.sightings.note_leaving(number, each.seen)
         newcomers = [(body(blobs.points(parts)), age) for parts, age in self._candidates(time, blobs, free)]
         self._admit(time, newcomers, touching)
         self._record(time, touching, changed)

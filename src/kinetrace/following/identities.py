@@ -11,17 +11,19 @@ from kinetrace.runtime.arrays import Doubles
 
 # A subject is looked at for this long on its own before it is named again.
 SETTLING_SECONDS = 0.5
-# One name is clearly better than another if its distance is smaller by this factor, and by this much.
+# One name is clearly better than another if its distance is smaller by this factor, by this much, and by more than
+# a look varies with the pose.
 CLEAR_SHARE, CLEAR_LEAD = 0.75, 0.06
 AREA_WEIGHT, MEMORY_LOOKS = 0.25, 150
 
 
 @dataclass(frozen=True)
 class Look:
-    """The colours and the area of a body, as the mean of `count` sightings."""
+    """The colours and the area of a body, as the mean of `count` sightings, which differ from it by `spread`."""
 
     values: Doubles
     count: int = 1
+    spread: float = 0.0
 
     @classmethod
     def of(cls, body: Body) -> Self:
@@ -29,7 +31,10 @@ class Look:
 
     def joined(self, newer: "Look") -> "Look":
         count = min(self.count + 1, MEMORY_LOOKS)
-        return Look(self.values + (newer.values - self.values) / count, count)
+        change = newer.values - self.values
+        return Look(
+            self.values + change / count, count, self.spread + (float(np.linalg.norm(change)) - self.spread) / count
+        )
 
 
 class Identities:
@@ -86,7 +91,8 @@ class Identities:
         if own is None or not distances.keys() - {number}:
             return []
         distance, best = min((distance, other) for other, distance in distances.items() if other != number)
-        if min(own, distance) > min(CLEAR_SHARE * max(own, distance), max(own, distance) - CLEAR_LEAD):
+        usual = max(known.spread for other in (number, best) if (known := self._known[other]))
+        if min(own, distance) > CLEAR_SHARE * max(own, distance) or abs(own - distance) < max(CLEAR_LEAD, usual):
             self.n_guesses += 1
             return []
         if own <= distance:

@@ -79,6 +79,10 @@ class Sightings:
                     self.rows[:, number] = before
                     return
 
+    def note_leaving(self, number: int, last_seen: float) -> None:
+        """It was held at its last place for a moment, in case it was only overlooked."""
+        self.rows[np.searchsorted(self.times, last_seen, "right") :, number] = np.nan
+
     def note_travel(self, number: int) -> None:
         self._travelled[number] = True
 
