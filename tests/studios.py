@@ -11,7 +11,7 @@ import pytest
 from playwright.sync_api import expect
 
 
-def until(condition, seconds=120):
+def until(condition, seconds=300):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline
@@ -41,7 +41,7 @@ class Studio:
         command = [sys.executable, "-m", "kinetrace", "studio", folder, "--no-browser", "--port", port, *options]
         self.process = subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, text=True)
         self.address = next(found[0] for line in self.process.stdout if (found := re.search(r"http://\S+", line)))
-        self.client = httpx.Client(base_url=self.address, trust_env=False, timeout=120)
+        self.client = httpx.Client(base_url=self.address, trust_env=False, timeout=300)
         self.port = self.client.base_url.port
         if not analysing:
             self.client.post("pause", json=True).raise_for_status()

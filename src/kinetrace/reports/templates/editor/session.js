@@ -4,14 +4,12 @@ import { checkedSpans, unreviewed } from "editor/predictions.js";
 import { Signal } from "editor/signal.js";
 import { byTime, clamp, toMilliseconds, union } from "editor/spans.js";
 
+import { pagedTo, revealing, viewFrom, zoomed } from "editor/view.js";
+
 /** @import { Store } from "editor/store.js" */
 /** @import { Answer, Boxes, Host, Mark, Playback, Player, Prediction, Segment, Span, Video } from "editor/types.js" */
 
 const OPENING_SECONDS = 180;
-const CLOSEST_SECONDS = 1;
-// A chosen segment is given at least this share of the timeline's width, and this much room to each side.
-const MIN_SHARE = 0.006;
-const MARGIN_SHARE = 0.05;
 
 /** @type {Answer} */
 const NO_ANSWER = { predictions: [], curves: null };
@@ -277,25 +275,23 @@ export class Session {
 
   /** @param {number} start @param {number} length */
   setView(start, length) {
-    const shown = clamp(length, Math.min(CLOSEST_SECONDS, this.duration), this.duration);
-    const first = clamp(start, 0, this.duration - shown);
-    this.view = { start: first, end: first + shown };
-    this.redraw();
+    this.#show(viewFrom(start, length, this.duration));
   }
 
-  /** The time `around` stays where it is on the screen. @param {number} factor @param {number} [around] */
+  /** @param {number} factor @param {number} [around] */
   zoom(factor, around = clamp(this.time, this.view.start, this.view.end)) {
-    const { start, end } = this.view;
-    const length = clamp((end - start) / factor, CLOSEST_SECONDS, this.duration);
-    this.setView(around - ((around - start) / (end - start)) * length, length);
+    this.#show(zoomed(this.view, factor, around, this.duration));
   }
 
-  /** Moves and zooms the timeline no more than it takes to show all of a span. @param {Span} span */
-  reveal({ start, end }) {
-    const now = this.view.end - this.view.start;
-    const length = clamp(now, (end - start) / (1 - 2 * MARGIN_SHARE), (end - start) / MIN_SHARE || now);
-    if (length !== now || start < this.view.start || end > this.view.end)
-      this.setView((start + end - length) / 2, length);
+  /** @param {Span} span */
+  reveal(span) {
+    this.#show(revealing(this.view, span, this.duration));
+  }
+
+  /** @param {Span} view */
+  #show(view) {
+    this.view = view;
+    this.redraw();
   }
 
   /** @param {Segment} segment */
@@ -321,8 +317,7 @@ export class Session {
       player.pause();
     }
     const { start, end } = this.view;
-    if (frames.time(frame + 1) < start || this.time > end)
-      this.setView(this.time - MARGIN_SHARE * (end - start), end - start);
+    if (frames.time(frame + 1) < start || this.time > end) this.#show(pagedTo(this.view, this.time, this.duration));
     this.moved.send();
   }
 }

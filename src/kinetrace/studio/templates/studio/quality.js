@@ -102,8 +102,9 @@ export function qualityView({ store }, sync) {
         : rough
           ? "Its events are too few to tell whether more would help."
           : "More labels of the same kind may add little.";
+    const advice = (last.f1[chosen] ?? 0) > 1 - SMALL_GAIN ? "Only more tested events could show any fault." : verdict;
     byId("growth-text").textContent =
-      `“${chosen}” went from ${shareText(before.f1[chosen])} to ${shareText(last.f1[chosen])} as the labels last doubled. ${verdict}`;
+      `“${chosen}” went from ${shareText(before.f1[chosen])} to ${shareText(last.f1[chosen])} as the labels last doubled. ${advice}`;
   }
 
   /** @param {Score} score @param {Action} action */

@@ -25,7 +25,7 @@ import { ask, pause } from "studio/api.js";
  * @property {Progress} testing
  */
 
-const POLL_MILLISECONDS = { busy: 150, idle: 600 };
+const POLL_MILLISECONDS = { busy: 100, idle: 600 };
 const RETRY_MILLISECONDS = 1000;
 // The server will never take an edit that it answers so.
 const REFUSED = [400, 409];
