@@ -206,6 +206,13 @@ def _batch(items: Generator[Any, None, None]) -> tuple[list[Any], bool, Exceptio
     return batch, False, None
 
 
+def apply_niceness_to_session() -> None:
+    """For a process that leads a session. Linux may share the cores among sessions first, whatever their niceness."""
+    if sys.platform == "linux" and (niceness := os.nice(0)):
+        with suppress(OSError):
+            Path("/proc/self/autogroup").write_text(str(niceness))
+
+
 def serve() -> None:
     """The child's loop. A message is new work, or True for more of the present work."""
     _Pulse.line = os.fdopen(os.dup(1), "wb")
@@ -213,6 +220,7 @@ def serve() -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), output)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    apply_niceness_to_session()
     if sys.platform == "linux":
         import fcntl
 

@@ -14,6 +14,7 @@ from typing import Any, cast
 
 from kinetrace.errors import KinetraceError
 from kinetrace.runtime.faults import explanation
+from kinetrace.runtime.subprocesses import apply_niceness_to_session
 
 log = logging.getLogger("kinetrace")
 
@@ -29,7 +30,9 @@ def _serve(line: Connection, module: str, kind: str, arguments: tuple[object, ..
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_end_with_parent, daemon=True).start()
     if sys.platform != "win32":
+        os.setsid()
         os.nice(niceness)
+        apply_niceness_to_session()
     log.setLevel(logging.CRITICAL)  # What a person should know travels with the results, to the page.
     worker = getattr(import_module(module), kind)(*arguments, lambda *progress: line.send(("progress", progress)))
     try:

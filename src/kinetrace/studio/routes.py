@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 import msgspec
+import numpy as np
 from msgspec import Meta, Struct
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
@@ -37,7 +38,9 @@ from kinetrace.studio.status import video_list, work_status
 
 Parsed = TypeVar("Parsed")
 
-HISTORY_PAGE, PART_BYTES = 50, 2**20
+HISTORY_PAGE = 50
+# A video is sent in parts of this many seconds, within these limits in bytes.
+PART_SECONDS, PART_BYTES = 8, (2**17, 2**22)
 STATUS_OF = {ConflictError: 409, OutputError: 507, CancelledError: 503}
 Revision = Annotated[int, Meta(ge=0, le=2**53)]
 
@@ -191,16 +194,17 @@ class Routes:
 
     def file(self, request: Request) -> Response:
         """Only a file that has been decoded as a video is ever sent."""
-        if not self._engine.library.playback(video := self._video(request)).native:
+        playback = self._engine.library.playback(video := self._video(request))
+        if not playback.native:
             raise VideoError(f"{video.name}: browsers cannot play it as it is.")
         path = self._project.contents.folder / video.path
+        status, kind = path.stat(), "video/webm" if path.suffix.lower() == ".webm" else "video/mp4"
+        response = FileResponse(path, media_type=kind, stat_result=status)
+        response.chunk_size = int(np.clip(PART_SECONDS * status.st_size / playback.duration, *PART_BYTES))
         # Browsers ask for all the rest of the file at each seek. Given a part, they come back when they need more.
         headers = MutableHeaders(scope=request.scope)
         if rest := re.fullmatch(r"bytes=(\d{1,18})-", headers.get("range", "")):
-            headers["range"] = f"{rest[0]}{int(rest[1]) + PART_BYTES - 1}"
-        kind = "video/webm" if path.suffix.lower() == ".webm" else "video/mp4"
-        response = FileResponse(path, media_type=kind, stat_result=path.stat())
-        response.chunk_size = PART_BYTES // 4
+            headers["range"] = f"{rest[0]}{int(rest[1]) + response.chunk_size - 1}"
         return response
 
     def frames(self, request: Request) -> Response:
