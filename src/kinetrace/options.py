@@ -67,10 +67,13 @@ class Settings(FeatureSettings, LearningSettings, total=False):
 
 @dataclass(frozen=True)
 class Options:
+    """Without `live`, training leaves out the head for live streams, which changes no timeline."""
+
     method: str = "motion"
     seed: int = 0
     settings: Settings = field(default_factory=Settings)
     device: str = "auto"
+    live: bool = True
 
     def __post_init__(self) -> None:
         check_choice("method", self.method, METHODS)

@@ -103,7 +103,8 @@ def test_from_raw_videos_to_a_table_and_a_model_that_has_learned_the_correction(
     expect(editor("#growth .line")).to_have_count(1)
     editor("#threshold-choice").select_option("0.25")
     editor.button("Results").click()
-    assert kinetrace.load(editor.download("Model", model)).timings["shake"].threshold == 0.25
+    exported = kinetrace.load(editor.download("Model", model))
+    assert (exported.timings["shake"].threshold, exported.detector.causal_head is None) == (0.25, False)
     before = editor.download("Table", table).read_text()
 
     served.kill()

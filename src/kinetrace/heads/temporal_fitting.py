@@ -77,8 +77,10 @@ class _Outputs:
     final: Floats
 
 
-def fit_temporal_heads(data: TrainingSet, workers: Workers) -> tuple[TemporalHead, TemporalHead]:
-    """A head that looks to both sides, and a causal one for live streams. Both learn from every watched step."""
+def fit_temporal_heads(
+    data: TrainingSet, workers: Workers, live: bool = True
+) -> tuple[TemporalHead, TemporalHead | None]:
+    """A head that looks to both sides and, if `live`, a causal one for streams. Both learn from every watched step."""
     reaches = [
         _terms(data.streams, windows, whole=not at)
         for at, windows in enumerate(REACHES[: 1 if data.mostly_clips else None])
@@ -99,7 +101,7 @@ def fit_temporal_heads(data: TrainingSet, workers: Workers) -> tuple[TemporalHea
     batches = list(workers.map(data.load, data.tuning_batches))
     full = _chosen(equations, reaches, batches, data, workers)
     past = [term for term in full.terms if term.last <= CAUSAL_STEPS]
-    choices = [full] if past == full.terms else [full, _Choice(past, _columns(terms, past), full.penalty)]
+    choices = [full] if past == full.terms or not live else [full, _Choice(past, _columns(terms, past), full.penalty)]
     solutions = [equations.solve(choice.columns, choice.penalty, workers) for choice in choices]
 
     def first_outputs(batch: Batch) -> list[_Outputs]:
@@ -115,6 +117,8 @@ def fit_temporal_heads(data: TrainingSet, workers: Workers) -> tuple[TemporalHea
         coef = solutions[at][NEVER_HELD_OUT][choices[at].columns]
         return _completed(choices[at].terms, coef, [own[at] for own in outputs], batches, data, causal)
 
+    if not live:
+        return completed(False), None
     head, causal_head = workers.map(completed, [False, True])
     return head, causal_head
 
@@ -171,16 +175,15 @@ def _chosen(
     if not sum(map(len, tested)):
         return choices[0][1]
 
-    def solved(fold: int) -> Floats:
-        coefs = []
-        for first in range(0, len(choices), len(reaches)):
-            own = [choice for _, choice in choices[first : first + len(reaches)]]
-            coefs += equations.solve_nested(fold, own[-1].columns, [len(each.columns) for each in own], own[-1].penalty)
+    def solved(task: tuple[int, int]) -> Floats:
+        fold, first = task
+        own = [choice for _, choice in choices[first : first + len(reaches)]]
+        coefs = equations.solve_nested(fold, own[-1].columns, [len(each.columns) for each in own], own[-1].penalty)
         return np.hstack([_judged_columns(coef, data) for coef in coefs])
 
-    solutions: Solutions = dict(
-        zip(equations.held_out, workers.map(solved, equations.held_out, "Choosing the context"), strict=True)
-    )
+    firsts = range(0, len(choices), len(reaches))
+    parts = iter(list(workers.map(solved, list(product(equations.held_out, firsts)), "Choosing the context")))
+    solutions: Solutions = {fold: np.hstack([next(parts) for _ in firsts]) for fold in equations.held_out}
     solutions[NEVER_HELD_OUT] = solutions[equations.held_out[0]]  # Its outputs are not looked at.
     stride = 1 + sum(map(len, tested)) * solutions[NEVER_HELD_OUT].shape[1] // 2**23
     tested = [rows[::stride] for rows in tested]

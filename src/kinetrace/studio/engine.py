@@ -21,7 +21,7 @@ SCAN_SECONDS, SCAN_SHARE = 1.5, 0.05
 # The first page and its video get the cores to themselves for this long.
 HEAD_START_SECONDS = 2.0
 # After an edit, its answer goes out before any work on it begins.
-SETTLING_SECONDS = 0.06
+SETTLING_SECONDS = 0.04
 # Learning from each newly analysed video takes at most this share of the time. An edit never waits.
 LEARNING_SHARE = 0.2
 # For the helpers that a person waits for.

@@ -14,6 +14,7 @@ from kinetrace.errors import DataError
 from kinetrace.evaluation.held_out import estimate_held_out
 from kinetrace.inference.search import find_similar
 from kinetrace.model import Model
+from kinetrace.options import Options
 from kinetrace.runtime.cache import key_of
 from kinetrace.runtime.spans import Span
 from kinetrace.runtime.threads import one_blas_thread
@@ -28,6 +29,8 @@ from kinetrace.video.sources import Cropped
 
 SURE, UNSEEN = 254, 255
 MAX_SUGGESTIONS, MAX_MATCHES = 12, 20
+# Only an exported model is ever run live.
+QUICK = Options(live=False)
 
 
 @dataclass(frozen=True)
@@ -66,18 +69,21 @@ class Learner:
                 examples.append(_Example((video.id, stored.subject), stored, recording, self._sequences[stored.name]))
         return examples
 
-    def _model(self, snapshot: Snapshot, examples: list[_Example]) -> tuple[str, Model]:
+    def _model(self, snapshot: Snapshot, examples: list[_Example], options: Options = QUICK) -> tuple[str, Model]:
         """With the person's thresholds, and a key that changes with either."""
         taught = [each for each in examples if each.recording.watched]
         recordings = [each.recording for each in taught]
         lessons = [(each.events, each.watched, each.group) for each in recordings]
         key = key_of(self._files.embedder.key, [each.stored.name for each in taught], lessons)
-        if self._fitted is None or self._fitted[0] != key:
-            self._fitted, self._scores = None, {}
+        if self._fitted is None or self._fitted[0] != key or options.live:
+            self._scores = self._scores if self._fitted and self._fitted[0] == key else {}
+            self._fitted = None
             if not any(each.events for each in recordings):
                 raise DataError("It learns once an analysed video has labels.")
             try:
-                model = fit_model(self._files.embedder, recordings, [each.sequence for each in taught], self._workers)
+                model = fit_model(
+                    self._files.embedder, recordings, [each.sequence for each in taught], self._workers, options=options
+                )
             except DataError as error:
                 raise DataError(
                     "To learn, it needs something to tell the labels from: mark as watched some time in which "
@@ -155,7 +161,7 @@ class Learner:
         examples = self._examples(snapshot)
         recordings, sequences = [each.recording for each in examples], [each.sequence for each in examples]
         with one_blas_thread:
-            estimate = estimate_held_out(self._files.embedder, recordings, sequences, self._workers)
+            estimate = estimate_held_out(self._files.embedder, recordings, sequences, self._workers, options=QUICK)
         described: dict[str, Any] = msgspec.to_builtins(replace(estimate, scores=None), enc_hook=float)
         return described
 
@@ -164,7 +170,9 @@ class Learner:
         videos = [contents.videos[each.whose[0]] for each in examples if each.recording.watched]
         marks = {contents.source_of(video).fingerprint() for video in videos if not video.missing}
         followed = [str(number + 1) for number in range(contents.settings.follow)]
-        replace(self._model(snapshot, examples)[1], fingerprints=sorted(marks), followed_names=followed).save(path)
+        replace(
+            self._model(snapshot, examples, Options())[1], fingerprints=sorted(marks), followed_names=followed
+        ).save(path)
 
 
 def _curve(scores: Scores, action: str) -> bytes:

@@ -66,5 +66,5 @@ def fit_detector(
     if method.kernel == "rbf" or method.hcrf:
         head, causal_head = WindowHead.fit(data, method.kernel, method.hcrf, options.seed, workers), None
     else:
-        head, causal_head = fit_temporal_heads(data, workers)
+        head, causal_head = fit_temporal_heads(data, workers, options.live)
     return Detector(classes, head, causal_head, fit_segmenter(recordings, sequences, ethogram, head.readout))
