@@ -6,7 +6,6 @@ import time
 from collections import Counter
 from pathlib import Path
 
-import av
 import composites
 import numpy as np
 from common import KINETRACE, cpu_seconds, parser_for, report, run
@@ -14,9 +13,11 @@ from sklearn.metrics import roc_auc_score
 from timelines import scores_text
 
 import kinetrace
+from kinetrace.following.glances import Glancer
 from kinetrace.runtime.spans import Span
 from kinetrace.video.cutting import cut
 from kinetrace.video.files import VideoFile
+from kinetrace.video.subjects import Region, Subject
 
 ACTORS = ["daria", "denis", "eli", "ido", "ira", "lena", "lyova", "moshe", "shahar"]
 MOUSE_RATE, STROKE_SECONDS = 11, 1.4
@@ -63,33 +64,34 @@ def pairs(data, work):
     report("  events marked as doubtful", f"{np.mean([each.doubtful for each in scores.segments]):.0%}")
 
 
-def decoding_seconds(path):
+def decoding_seconds(path, needs=None):
     start = time.process_time()
-    with av.open(path) as container:
-        container.streams.video[0].thread_count = 1
-        for _ in container.decode(video=0):
-            pass
+    for _ in VideoFile(path, needs=needs).pictures():
+        pass
     return time.process_time() - start
 
 
 def figure(data, work):
-    """Following reads the video twice, and both decodings are set aside."""
+    """Following reads the video a second time, with frames left out. That decoding is set aside too."""
     folder = scenes(data, work / "figure", [[actor] for actor in ACTORS[:6]])
     videos, models = sorted(folder.glob("*.mp4"))[:2], {}
     for follow in (None, 1):
         scores = kinetrace.evaluate(folder, labels=folder / "labels.csv", follow=follow, folds=3)
         report(f"A 216-line figure in 1080p, {'followed' if follow else 'whole'}", scores_text(scores))
         models[follow] = kinetrace.train(folder, labels=folder / "labels.csv", follow=follow)
-    times = []
+    times, needs = [], Glancer([Subject(None, (1920, 1080), Region("", 0, 0, 1920, 1080))], 1).needs
     for _ in range(3):
-        times.append([sum(map(decoding_seconds, videos))])
+        times.append([sum(decoding_seconds(video, own) for video in videos) for own in (None, needs)])
         for model in models.values():
             start = cpu_seconds()
             model.detect(videos, cache=False, jobs=1)
             times[-1].append(cpu_seconds() - start)
-    decoding, whole, followed = np.median(times, axis=0)
-    report("  CPU s: one decoding, whole, followed", f"{decoding:.1f}, {whole:.1f}, {followed:.1f}")
-    report("  followed over whole, decoding aside", f"{(followed - 2 * decoding) / (whole - decoding):.2f}")
+    decoding, second, whole, followed = np.median(times, axis=0)
+    report(
+        "  CPU s: decoding, the second one, whole, followed",
+        f"{decoding:.1f}, {second:.1f}, {whole:.1f}, {followed:.1f}",
+    )
+    report("  followed over whole, decoding aside", f"{(followed - decoding - second) / (whole - decoding):.2f}")
 
 
 def hits(data, work):
@@ -126,6 +128,8 @@ def strokes(data, work):
         folder, labels=labels, regions=data / "badminton" / "regions.csv", follow=1, folds="all"
     )
     report(f"The ten commonest strokes, {len(rows)} clips, one set out", f"{scores.accuracy:.1%}")
+    scores = kinetrace.evaluate(folder, labels=labels, folds="all")
+    report("  from the whole picture", f"{scores.accuracy:.1%}")
 
 
 def overhead(data, work):

@@ -56,7 +56,7 @@ class Findings:
             tallies += summarize(timeline, classes, bin_seconds, measured.pop(timeline.subject, None))
         for name, each in measured.items():
             track = each.track
-            empty = Timeline(each.video, round(float(track.ends[-1]), 3), [], name, None, track.spans(track.doubtful))
+            empty = Timeline(each.video, round(track.end, 3), [], name, None, track.spans(track.doubtful))
             tallies += summarize(empty, [], bin_seconds, each)
         return tallies
 

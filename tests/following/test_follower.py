@@ -24,7 +24,8 @@ def test_a_path_and_its_length_are_those_that_were_drawn(seed):
     path = along(*np.c_[2.5 * np.arange(5), corners])
     [found] = kinetrace.track(filmed([path], 10), RATE, scale="10=1cm")
     assert np.linalg.norm(10 * np.c_[found.x, found.y] - list(map(path, found.times)), axis=1).max() < 5
-    assert found.distance == pytest.approx(np.linalg.norm(np.diff(corners, axis=0), axis=1).sum() / 10, rel=0.05)
+    drawn = np.diff(path(np.linspace(0, found.times[-1], 1000)), axis=1)
+    assert found.distance == pytest.approx(np.linalg.norm(drawn, axis=0).sum() / 10, rel=0.04)
     assert np.median(found.track.lengths) == pytest.approx(2 * RADIUS, rel=0.2)
     assert (found.subject, found.unit, found.doubtful.any()) == ("1", "cm", False)
 
@@ -104,7 +105,7 @@ def test_nobody_is_seen_while_the_view_is_blocked():
     frames = filmed([path], 8)
     frames[40:55] = as_bytes(texture(150, 220, 1, 6))
     [found] = kinetrace.track(frames, RATE)
-    assert np.flatnonzero(~found.track.present).tolist() == list(range(40, 55))
+    assert (~found.track.present).tolist() == [40 <= round(RATE * time) < 55 for time in found.times]
     assert np.nanmax(errors(found, path)) < 4
 
 
@@ -125,7 +126,7 @@ def test_a_camera_that_moves_is_refused():
 def test_steadying_keeps_a_straight_path_to_its_ends_and_leaves_gaps_empty():
     times = np.r_[np.arange(50), 100 + np.arange(50)] / 10
     rows = np.column_stack([30 * times, 5 - times, np.full(100, 20), np.zeros(100), np.ones(100)])
-    [track] = tracks_from(times, rows[:, None])
+    [track] = tracks_from(times, rows[:, None], 15)
     assert track.centres[track.present] == pytest.approx(rows[:, :2], abs=0.1)
     assert np.ravel(track.spans(track.present)) == pytest.approx([0, 5, 10, 15])
     assert (track.at(7), track.at(1.25)[0][0]) == (None, pytest.approx(37.5))

@@ -20,7 +20,8 @@ MAX_CLIP_TIMES = 2000
 
 
 def _soft_bins(values: Doubles, middles: Doubles) -> Doubles:
-    return np.stack([np.interp(values, middles, own) for own in np.eye(len(middles))], axis=-1)
+    numbers = np.arange(len(middles))
+    return np.asarray(np.maximum(1 - np.abs(np.interp(values, middles, numbers)[..., None] - numbers), 0))
 
 
 def travel_at(subject: Subject | None, times: Doubles, overhead: bool) -> Floats:

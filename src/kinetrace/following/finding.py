@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from itertools import chain
+from typing import cast
 
 import numpy as np
 
@@ -15,11 +16,12 @@ from kinetrace.following.sightings import LENGTH, MOTION, changed_around
 from kinetrace.following.steadying import centred_motion
 from kinetrace.runtime.arrays import Bytes, Doubles
 from kinetrace.runtime.cache import Cache, code_stamp, key_of
-from kinetrace.video.sources import Source, decoded_apart, identity
+from kinetrace.video.sources import Source, Stored, decoded_apart, identity
 from kinetrace.video.subjects import Region, Subject, Track
 
 # The background is first made from so many pictures of the opening, which is then gone over twice.
 OPENING_SECONDS, OPENING_BYTES, OPENING_PICTURES = 12.0, 2**27, 15
+MAX_LAST_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,8 @@ class Found:
 
     times: Doubles
     rows: Doubles
-    n_guesses: int = 0
+    n_guesses: int
+    end: float
 
 
 def in_picture(rows: Doubles, region: Region, planes: Bytes) -> Doubles:
@@ -63,9 +66,14 @@ def _followed(source: Source, regions: Sequence[Subject], count: int) -> list[Fo
             f"{source.name}: much of its picture changes all the time, as when the camera moves or the subject fills "
             "it. Following needs a fixed camera. Analyse the whole picture, or give another tool's --tracks."
         )
+    # The last frames may have been passed over. A damaged file can promise far more than it has.
+    end = float(np.clip(cast(Stored, source).duration(), glance.time + 1e-3, glance.time + MAX_LAST_SECONDS))
     return [
         Found(
-            each.sightings.times.copy(), in_picture(each.sightings.completed(), subject.region, planes), each.n_guesses
+            each.sightings.times.copy(),
+            in_picture(each.sightings.completed(), subject.region, planes),
+            each.n_guesses,
+            end,
         )
         for each, subject, planes in zip(followers, regions, glance.planes, strict=True)
     ]

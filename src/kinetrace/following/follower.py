@@ -24,7 +24,7 @@ TRAVEL = 0.75
 # Shares of a subject's usual area: the least that can be all of it, that is taken for a newcomer, and for a part.
 MIN_BODY_SHARE, MIN_NEWCOMER_SHARE, MIN_PART_SHARE = 0.15, 0.25, 0.04
 NEWCOMER_SECONDS, LOST_SECONDS, GHOST_SECONDS, IDLE_SECONDS = 0.12, 0.5, 0.4, 1.0
-MEMORY_SECONDS = 2.0
+MEMORY_SECONDS, LEARNING_SECONDS = 2.0, 0.3
 
 
 @dataclass(eq=False)
@@ -81,7 +81,7 @@ class Follower:
         self.sightings, self._identities = Sightings(self._count), Identities(self._count)
         self._followed: list[_Followed | None] = [None] * self._count
         self._changes, self._newcomers = Changes(), list[tuple[Doubles, float]]()
-        self._time, self._next_ghost_check, self._scene_seen = -np.inf, -np.inf, 0.0
+        self._time, self._next_ghost_check, self._scene_seen, self._learned = -np.inf, -np.inf, 0.0, 0.0
         self.n_unsteady = 0
 
     @property
@@ -160,7 +160,7 @@ class Follower:
         gaps, costs = np.empty((len(present), len(free))), np.empty((len(present), len(free)))
         for row, (_, each) in enumerate(present):
             shift, shares = each.shift(time), blobs.areas[free] / each.area
-            gaps[row] = blobs.gaps(each.body.box + np.tile(shift, 2))[free] / each.length
+            gaps[row] = blobs.gaps(each.body.box + np.concatenate([shift, shift]))[free] / each.length
             distances = np.hypot(*(blobs.centres[free] - each.body.centre - shift).T) / each.length
             possible = (gaps[row] < REACH) & (shares > MIN_BODY_SHARE * each.travelled)
             costs[row] = np.where(possible, distances + 0.5 * np.abs(np.log(shares)), np.inf)
@@ -168,7 +168,7 @@ class Follower:
         inside = np.where(gaps < PART_GAP, costs, np.inf)
         sharing = np.where(np.eye(len(present), dtype=bool), np.minimum(inside.min(axis=1) + 0.5, 9)[:, None], 1e9)
         owners: dict[int, list[int]] = {}
-        for row, column in zip(*linear_sum_assignment(np.c_[np.minimum(costs, 1e9), sharing]), strict=True):
+        for row, column in zip(*linear_sum_assignment(np.hstack([np.minimum(costs, 1e9), sharing])), strict=True):
             if column < len(free) or np.isfinite(inside[row].min()):
                 owners.setdefault(free[column if column < len(free) else inside[row].argmin()], []).append(row)
         free[:] = [blob for blob in free if blob not in owners]
@@ -274,7 +274,9 @@ class Follower:
             margin = 2 + round(0.1 * each.length)
             (left, top), (right, bottom) = np.maximum(each.body.box[:2] - margin, 0), each.body.box[2:] + margin
             held.append((slice(top, bottom), slice(left, right)))
-        self._background.learn(planes, held, min(self._threshold, 2 * MIN_STRENGTH), time - self._time)
+        if time - self._learned >= LEARNING_SECONDS:
+            self._background.learn(planes, held, min(self._threshold, 2 * MIN_STRENGTH), time - self._learned)
+            self._learned = time
         self._time = time
         if sure := [each for each in present if each.travelled] or [
             each for each in present if each.area > self._usual_area / 2

@@ -1,8 +1,9 @@
-"""Small colour pictures of a video's regions, some fifteen a second: all that following looks at."""
+"""Small colour pictures of a video's regions, about ten a second: all that following looks at."""
 
 import math
 from collections.abc import Generator, Sequence
 from contextlib import closing
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,13 +13,16 @@ from kinetrace.runtime.subprocesses import heartbeat
 from kinetrace.video.colour import Upright
 from kinetrace.video.cropping import Cropper
 from kinetrace.video.exposure import Exposure
+from kinetrace.video.files import VideoFile
 from kinetrace.video.pictures import Picture
+from kinetrace.video.shortcuts import Needs
 from kinetrace.video.sources import Source
 from kinetrace.video.subjects import Subject
 
-MIN_SECONDS_APART = 1 / 16
+# Several subjects must be seen more often than one, to be kept apart.
+SECONDS_APART, CROWDED_SECONDS_APART = 0.12, 0.08
 # Of a region with one subject. Where there are more, they tend to be smaller.
-PIXELS, MAX_PIXELS = 80_000, 320_000
+PIXELS, MAX_PIXELS = 60_000, 320_000
 
 
 class Glance(NamedTuple):
@@ -37,29 +41,31 @@ class Glancer:
 
     def __init__(self, regions: Sequence[Subject], count: int, source: Source | None = None) -> None:
         self._regions, self._source, self._crop = regions, source, Cropper()
-        self._pixels, self._last = min(MAX_PIXELS, PIXELS * math.sqrt(count)), -math.inf
+        pixels = min(MAX_PIXELS, PIXELS * math.sqrt(count))
+        self._zooms = [math.sqrt(pixels / math.prod(each.region.shown_size)) for each in regions]
+        self.needs = Needs(SECONDS_APART if count == 1 else CROWDED_SECONDS_APART, 1 / max(self._zooms))
         self._converters: dict[int, Upright] = {}
+        self._last = -1
 
     def push(self, picture: Picture) -> Glance | None:
-        if picture.time - self._last < MIN_SECONDS_APART:
+        if (slot := self.needs.slot(picture.time)) <= self._last:
             return None
-        self._last = picture.time
+        self._last = slot
         return Glance(picture.time, [self._planes(picture, number) for number in range(len(self._regions))])
 
     def _planes(self, picture: Picture, number: int) -> Bytes:
         own = self._crop(picture, self._regions[number])
         assert own is not None
         if number not in self._converters:
-            width, height = own.upright_size
-            zoom = math.sqrt(self._pixels / (width * height))
-            box = (round(zoom * width), round(zoom * height))
-            self._converters[number] = Upright(own, "yuv444p", box, Exposure(self._source))
+            width, height = (round(self._zooms[number] * side) for side in own.upright_size)
+            self._converters[number] = Upright(own, "yuv444p", (width, height), Exposure(self._source), "area")
         return np.array(self._converters[number](own).to_ndarray(), np.uint8)
 
 
 def glances(source: Source, regions: Sequence[Subject], count: int) -> Generator[Glance, None, None]:
     glancer = Glancer(regions, count, source)
-    with closing(source.pictures()) as pictures:
+    lean = replace(source, needs=glancer.needs) if isinstance(source, VideoFile) else source
+    with closing(lean.pictures()) as pictures:
         for picture in pictures:
             heartbeat()
             if (glance := glancer.push(picture)) is not None:

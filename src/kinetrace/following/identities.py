@@ -27,7 +27,7 @@ class Look:
 
     @classmethod
     def of(cls, body: Body) -> Self:
-        return cls(np.r_[body.look, AREA_WEIGHT * np.log(body.area)])
+        return cls(np.append(body.look, AREA_WEIGHT * np.log(body.area)))
 
     def joined(self, newer: "Look") -> "Look":
         count = min(self.count + 1, MEMORY_LOOKS)

@@ -57,7 +57,9 @@ class LiveSubjects:
         (follower := self._followers[at]).push(time, planes)
         follower.sightings.forget_before(time - KEPT_SECONDS)
         times, members = follower.sightings.times.copy(), {}
-        tracks = tracks_from(times, in_picture(follower.sightings.rows, self._regions[at], planes))
+        tracks = tracks_from(
+            times, in_picture(follower.sightings.rows, self._regions[at], planes), time + REACH_SECONDS
+        )
         for name, track in zip(self._names, tracks, strict=True):
             length, known = self._lengths.get((at, name), (np.nan, 0.0))
             if track.present[-1] and not (known and track.doubtful[-1]):

@@ -76,8 +76,8 @@ def _with_gaps(times: Doubles, rows: Doubles) -> tuple[Doubles, Doubles]:
     return np.insert(times, gaps + 1, times[gaps] + usual), np.insert(rows, gaps + 1, np.nan, axis=0)
 
 
-def tracks_from(times: Doubles, rows: Doubles) -> list[Track]:
-    """One for each subject of a region, from their sightings (times, subjects, 5) in pixels of the picture."""
+def tracks_from(times: Doubles, rows: Doubles, end: float) -> list[Track]:
+    """One for each subject of a region, from their sightings (times, subjects, 5) in the picture, until `end`."""
     times, rows = _with_gaps(times, rows)
     centres = np.stack([_steadied(times, own[:, :2]) for own in rows.swapaxes(0, 1)], axis=1)
     tracks = []
@@ -86,7 +86,7 @@ def tracks_from(times: Doubles, rows: Doubles) -> list[Track]:
         nearest, doubtful = np.fmin.reduce(others, axis=1, initial=np.nan), own[:, DOUBT] > 0
         lengths = _slow_lengths(times, centres[:, number], own[:, LENGTH], doubtful)
         motion = np.where(np.isnan(lengths), np.nan, centred_motion(times, own[:, MOTION], times))
-        tracks.append(Track(times, centres[:, number].copy(), lengths, doubtful, nearest, motion))
+        tracks.append(Track(times, centres[:, number].copy(), lengths, doubtful, nearest, motion, end))
     return tracks
 
 
@@ -100,4 +100,6 @@ def group_track(members: Sequence[Track], box_lengths: float) -> Track:
     nearest = np.fmin.reduce([each.neighbours for each in members], axis=0)
     steady = [_steadied(times, each) for each in ((low + high) / 2, sides)]
     unknown = np.full(len(times), np.nan)
-    return Track(times, steady[0], steady[1][:, 0].clip(MIN_LENGTH), np.zeros(len(times), bool), nearest, unknown)
+    return Track(
+        times, steady[0], steady[1][:, 0].clip(MIN_LENGTH), np.zeros(len(times), bool), nearest, unknown, members[0].end
+    )

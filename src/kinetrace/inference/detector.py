@@ -61,6 +61,6 @@ class Detector:
             )
             events.append(replace(event, subject=scores.subject, doubtful=touches(doubtful, event.start, event.end)))
         # A subject may leave before the video ends.
-        duration = last_frame + frame_seconds if track is None else float(track.ends[-1])
+        duration = last_frame + frame_seconds if track is None else track.end
         observed = scores.steps.spans(scores.step_seconds, frame_seconds)
         return Timeline(scores.video, round(duration, 3), events, scores.subject, observed, doubtful)

@@ -17,7 +17,7 @@ from kinetrace.video.subjects import Subject
 def _is_only_absent(subject: Subject | None, needed_seconds: float) -> bool:
     """Whether the video is long enough, and it is the subject that is seldom or never in view."""
     track = None if subject is None else subject.followed
-    return track is not None and track.ends[-1] - track.times[0] > 2 * needed_seconds and not track.present.all()
+    return track is not None and track.end - track.times[0] > 2 * needed_seconds and not track.present.all()
 
 
 def scores_of(

@@ -271,7 +271,13 @@ def _followed(
     ):
         full_names = [f"{region.name}/" * bool(region.name) + name for name in names]
         members.append(
-            dict(zip(names, tracks_from(found.times, mended(found.times, found.rows, full_names, mends)), strict=True))
+            dict(
+                zip(
+                    names,
+                    tracks_from(found.times, mended(found.times, found.rows, full_names, mends), found.end),
+                    strict=True,
+                )
+            )
         )
         if found.n_guesses and not mends:
             notes.append(
@@ -284,7 +290,7 @@ def _followed(
 
 def _tracked(source: Stored, regions: list[Region], file: Path, boxes: Boxes, notes: list[str]) -> list[Members]:
     """A track belongs to the region in which it usually is."""
-    times = source.frame_times()
+    times, end = source.frame_times(), source.duration()
     surplus, slack = len(boxes.places) - len(times), 2 + len(times) // 100
     if surplus > slack or (boxes.complete and surplus < -slack):
         raise VideoError(
@@ -308,6 +314,6 @@ def _tracked(source: Stored, regions: list[Region], file: Path, boxes: Boxes, no
         names, places = [boxes.names[number] for number in own], boxes.places[:, own]
         if own and not np.nanmax(places[..., 2]):
             places[..., 2] += POINT_SHARE * min(region.shown_size)
-        tracks = tracks_from(times, replace(boxes, names=names, places=places).sightings(times)) if own else []
+        tracks = tracks_from(times, replace(boxes, names=names, places=places).sightings(times), end) if own else []
         members.append(dict(zip(names, tracks, strict=True)))
     return members

@@ -21,16 +21,21 @@ NEAR_SECONDS = 4.0  # Reading on is quicker than seeking that far.
 class Upright:
     """Converts pictures to the size of the first, which is shrunk to fit `box` and made even, as H.264 needs.
 
-    With an `exposure`, faint pictures are widened as they are for analysis.
+    With an `exposure`, faint pictures are widened as they are for analysis. `method` is FFmpeg's way of scaling.
     """
 
     def __init__(
-        self, first: Picture, pixel_format: str, box: tuple[int, int] | None = None, exposure: Exposure | None = None
+        self,
+        first: Picture,
+        pixel_format: str,
+        box: tuple[int, int] | None = None,
+        exposure: Exposure | None = None,
+        method: str = "bilinear",
     ) -> None:
         own = first.upright_size
         zoom = 1 if box is None else min(1, box[0] / own[0], box[1] / own[1])
         self.width, self.height = (max(2, side + side % 2) for side in (round(zoom * side) for side in own))
-        self._format, self._exposure = pixel_format, exposure
+        self._format, self._exposure, self._method = pixel_format, exposure, method
         self._graphs: dict[object, Graph] = {}
         self._glances: dict[object, Graph] = {}
 
@@ -38,7 +43,7 @@ class Upright:
         widening = self._widening(picture.frame)
         if (layout := (frame_layout(picture.frame), *widening)) not in self._graphs:
             levels = "" if self._format == "rgb24" else ":out_range=limited"
-            scale = f"{self.width}:{self.height}:flags=bilinear{levels}"
+            scale = f"{self.width}:{self.height}:flags={self._method}{levels}"
             steps = [("sidedata", "delete"), ("scale", scale), ("setsar", "1"), ("format", self._format)]
             self._graphs = {layout: filter_chain(picture.frame, [*widening, *picture.turning, *steps])}
         self._graphs[layout].vpush(picture.frame)

@@ -5,6 +5,7 @@ from typing import Any, cast
 import av
 import numpy as np
 from av.filter import Graph
+from av.video.plane import VideoPlane
 from numpy.typing import NDArray
 
 from kinetrace.runtime.arrays import Doubles
@@ -38,29 +39,40 @@ def _bounds(matrix: Doubles, box: Crop) -> Doubles:
     return np.sort([[left, top, 1], [left + width, top + height, 1]] @ matrix[:2].T, axis=0)
 
 
-def _plane(frame: av.VideoFrame, number: int) -> NDArray[Any]:
-    """A view of its pixels."""
-    plane, kind = frame.planes[number], np.dtype("<u2" if frame.format.components[0].bits > 8 else "u1")
+def _pixels(plane: VideoPlane, kind: np.dtype[Any]) -> NDArray[Any]:
+    """A view, not a copy."""
     pixels: NDArray[Any] = np.frombuffer(cast(bytes, plane), kind, plane.height * abs(plane.line_size) // kind.itemsize)
     return pixels.reshape(plane.height, -1)[:: 1 if plane.line_size > 0 else -1, : plane.width]
 
 
-def _warped(pixels: NDArray[Any], matrix: Doubles, side: int) -> NDArray[Any]:
-    """A square of `side` pixels, which `matrix` takes to `pixels`. Beyond their edge, the edge is repeated."""
+def _warped(pixels: NDArray[Any], matrix: Doubles, square: NDArray[Any]) -> None:
+    """Fill a `square`, which `matrix` (2, 3) takes to `pixels`. Beyond their edge, the edge is repeated."""
     import cv2
 
+    (xx, xy, x), (yx, yy, y), side = *matrix.tolist(), len(square)
     # Averaging comes first, against aliasing. Its grid is fixed in the picture, so that the box moves smoothly.
-    factor = max(1, min(int(np.abs(matrix[:2, :2]).max(axis=1).min() + 0.25), *pixels.shape))
+    factor = max(1, min(int(min(abs(xx + xy), abs(yx + yy)) + 0.25), *pixels.shape))
     if factor > 1:
-        cells, (least, most) = np.array(pixels.shape[::-1]) // factor, _bounds(matrix, (0, 0, side, side)) // factor
-        first = np.clip(least - 1, 0, cells - 1).astype(int)
-        (left, top), (right, bottom) = factor * first, factor * np.clip(most + 2, first + 1, cells).astype(int)
-        size = (int(right - left) // factor, int(bottom - top) // factor)
-        pixels = cv2.resize(pixels[top:bottom, left:right], size, interpolation=cv2.INTER_AREA)
-        matrix = np.array([[1, 0, -left], [0, 1, -top], [0, 0, factor]]) / factor @ matrix
-    centred = np.c_[matrix[:2, :2], matrix[:2] @ (0.5, 0.5, 1) - 0.5]  # OpenCV counts from a pixel's middle.
+        (left, right), (top, bottom) = (
+            _cells_under(start, start + side * slope, factor, length)
+            for start, slope, length in ((x, xx + xy, pixels.shape[1]), (y, yx + yy, pixels.shape[0]))
+        )
+        area, x, y = (
+            pixels[factor * top : factor * bottom, factor * left : factor * right],
+            x - factor * left,
+            y - factor * top,
+        )
+        pixels = cv2.resize(area, (right - left, bottom - top), interpolation=cv2.INTER_AREA)
+    # OpenCV counts from a pixel's middle.
+    centred = np.array([[xx, xy, x + (xx + xy - factor) / 2], [yx, yy, y + (yx + yy - factor) / 2]]) / factor
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    return cv2.warpAffine(pixels, centred, (side, side), flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    square[:] = cv2.warpAffine(pixels, centred, (side, side), flags=flags, borderMode=cv2.BORDER_REPLICATE)
+
+
+def _cells_under(one: float, other: float, factor: int, length: int) -> tuple[int, int]:
+    """The first and the stop cell of `factor` pixels that a stretch needs, and at least one."""
+    first = min(max(int(min(one, other) // factor) - 1, 0), length // factor - 1)
+    return first, min(max(int(max(one, other) // factor) + 2, first + 1), length // factor)
 
 
 class Cropper:
@@ -73,6 +85,7 @@ class Cropper:
         self._side, self._colour = side, colour
         self._layout: object = None
         self._graphs: dict[Region | None, Graph] = {}
+        self._limits: dict[Region, Doubles] = {}
         self._planar: tuple[Picture, av.VideoFrame] | None = None
 
     def __call__(self, picture: Picture, subject: Subject) -> Picture | None:
@@ -80,7 +93,12 @@ class Cropper:
         if (box := subject.box_at(picture.time)) is None:
             return None
         if self._layout != (layout := frame_layout(picture.frame)):
-            self._layout, self._graphs, self._matrix = layout, {}, _to_stored(picture, subject.video_size)
+            self._layout, self._graphs, self._limits, self._matrix = (
+                layout,
+                {},
+                {},
+                _to_stored(picture, subject.video_size),
+            )
         return self._fixed(picture, subject.region) if subject.followed is None else self._moving(picture, subject, box)
 
     def _filtered(self, picture: Picture, key: Region | None, filters: Filters) -> av.VideoFrame:
@@ -95,8 +113,11 @@ class Cropper:
             (left, top), (right, bottom) = np.rint(_bounds(self._matrix, region.box)).astype(int)
             crop = ("crop", f"w={right - left}:h={bottom - top}:x={left}:y={top}:exact=1")
             turning = [*picture.turning, *[("hflip", "")] * region.flip, *TURNS[-region.quarter_turns % 4]]
-            # Scaling does nothing, unless the pixels are not square or the picture has changed its size.
-            filters = [("sidedata", "delete"), crop, *turning, ("scale", "{}:{}".format(*region.shown_size))]
+            filters = [*[("sidedata", "delete")] * bool(picture.turning), crop, *turning]
+            turned = (picture.quarter_turns + region.quarter_turns) % 2
+            # The pixels may not be square, or the picture may have changed its size.
+            if (right - left, bottom - top)[:: -1 if turned else 1] != region.shown_size:
+                filters.append(("scale", "{}:{}".format(*region.shown_size)))
         return Picture(picture.time, self._filtered(picture, region, filters))
 
     def _in_planes(self, picture: Picture) -> av.VideoFrame:
@@ -112,20 +133,21 @@ class Cropper:
     def _moving(self, picture: Picture, subject: Subject, box: Crop) -> Picture:
         frame, (left, top, extent, _) = self._in_planes(picture), box
         side = int(subject.picture_size(self._side)[0])
-        axes = subject.region.axes * extent / side
-        origin = np.array([left, top]) + extent / 2 - axes @ (side / 2, side / 2)
-        matrix = self._matrix @ np.vstack([np.c_[axes, origin], (0, 0, 1)])
-        name, limits = PLANAR[frame.format.name], _bounds(self._matrix, subject.region.box)
-        cut = av.VideoFrame(side, side, name)
-        for number in range(len(cut.planes)):
+        own = np.eye(3)
+        own[:2, :2] = subject.region.axes * (extent / side)
+        own[:2, 2] = np.array([left + extent / 2, top + extent / 2]) - own[:2, :2].sum(axis=1) * (side / 2)
+        if subject.region not in self._limits:
+            self._limits[subject.region] = _bounds(self._matrix, subject.region.box)
+        matrix, cut = (self._matrix @ own)[:2], av.VideoFrame(side, side, PLANAR[frame.format.name])
+        kind = np.dtype("<u2" if frame.format.components[0].bits > 8 else "u1")
+        for number, (source, target) in enumerate(zip(frame.planes, cut.planes, strict=True)):
             if number and not self._colour:
-                _plane(cut, number)[:] = 1 << (cut.format.components[0].bits - 1)
+                _pixels(target, kind).fill(1 << (8 * kind.itemsize - 1))
                 continue
-            pixels = _plane(frame, number)
-            zoom = np.array([pixels.shape[1] / frame.width, pixels.shape[0] / frame.height])
-            (x, y), (right, bottom) = np.rint(limits * zoom).astype(int)
-            own = np.array([[zoom[0], 0, -x], [0, zoom[1], -y], [0, 0, 1]]) @ matrix
-            _plane(cut, number)[:] = _warped(pixels[y:bottom, x:right], own, side)
+            zoom = np.array([source.width / frame.width, source.height / frame.height])
+            (x, y), (right, bottom) = np.rint(self._limits[subject.region] * zoom).astype(int).tolist()
+            shifted = zoom[:, None] * matrix - np.array([[0, 0, x], [0, 0, y]])
+            _warped(_pixels(source, kind)[y:bottom, x:right], shifted, _pixels(target, kind))
         for tag in ("color_range", "colorspace", "color_trc", "color_primaries"):
             setattr(cut, tag, getattr(frame, tag))
         return Picture(picture.time, cut)

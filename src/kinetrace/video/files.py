@@ -22,6 +22,7 @@ from kinetrace.video.damage import DamageTracker
 from kinetrace.video.limits import DECODER_OPTIONS, check_size
 from kinetrace.video.pictures import Picture, deinterlaced
 from kinetrace.video.raw_streams import RAW_FORMATS, stated_rate
+from kinetrace.video.shortcuts import Needs, Skipper
 from kinetrace.video.timestamps import REORDER_DEPTH, Packets, packet_times, timed, without_first_jump
 
 # Containers that hold their own frames. Playlists and patterns, which open other files, are left out.
@@ -42,12 +43,13 @@ FAST_DECODE = {"skip_frame": "noref", "skip_loop_filter": "all"}
 class VideoFile:
     """A `fast_decode` reading is for small previews: it leaves out deblocking, and the frames that no other needs.
 
-    `frame_rate` is that of a raw stream.
+    `frame_rate` is that of a raw stream. With `needs`, a reading leaves out only what those allow.
     """
 
     path: Path
     frame_rate: float | None = field(default=None, kw_only=True)
     fast_decode: bool = field(default=False, kw_only=True)
+    needs: Needs | None = field(default=None, kw_only=True)
 
     @property
     def name(self) -> str:
@@ -59,12 +61,17 @@ class VideoFile:
             stream = main_stream(container, self.name)
             if self.fast_decode and format_of(container) in STAMPED_FORMATS:
                 stream.codec_context.options |= FAST_DECODE
+            if self.needs is not None:
+                stream.codec_context.options |= self.needs.decoder_options
             aspect, raw_step = float(stream.sample_aspect_ratio or 1), self._raw_step(container)
             origin = None
             if start > 0 and (origin := _seekable_origin(container, stream)) is not None:
                 _seek(container, stream, origin + start)
             damage = DamageTracker(report)
-            frames = deinterlaced(_decoded(container, stream, damage, raw_step))
+            skipper = None
+            if self.needs is not None and format_of(container) in STAMPED_FORMATS and stream.start_time is not None:
+                skipper = Skipper(self.needs, float(stream.start_time * (stream.time_base or 0)))
+            frames = deinterlaced(_decoded(container, stream, damage, raw_step, skipper))
             if origin is None:
                 head = list(islice(frames, REORDER_DEPTH + 1))
                 frames, origin = chain(head, frames), _lost_start(container, stream, head)
@@ -224,13 +231,19 @@ def _shown_packets(container: InputContainer, stream: av.VideoStream) -> Packets
 
 
 def _decoded(
-    container: InputContainer, stream: av.VideoStream, damage: DamageTracker, raw_step: float | None
+    container: InputContainer,
+    stream: av.VideoStream,
+    damage: DamageTracker,
+    raw_step: float | None,
+    skipper: Skipper | None = None,
 ) -> Iterator[av.VideoFrame]:
     """Every frame that can be decoded. Those of a raw stream are stamped by counting, the damaged ones included."""
     unit, numbers = Fraction(raw_step or 0).limit_denominator(2**24), count()
     try:
         for packet in _packets(container, stream):
             heartbeat()
+            if skipper is not None:
+                skipper.prepare(packet)
             try:
                 frames = stream.decode(packet)
             except av.FFmpegError:

@@ -175,7 +175,9 @@ def excerpt_of(video: Stored, start: float, end: float) -> Stored:
         return Excerpt(video, start, end)
     subject = video.subject.around(start, end)
     if subject.track is not None:
-        subject = replace(subject, track=replace(subject.track, times=subject.track.times - start))
+        subject = replace(
+            subject, track=replace(subject.track, times=subject.track.times - start, end=subject.track.end - start)
+        )
     return Cropped(Excerpt(whole_of(video), start, end), subject)
 
 

@@ -1,7 +1,7 @@
 """Who is looked at: a fixed region of the picture, or a box that moves with an animal or a person."""
 
 import math
-from dataclasses import KW_ONLY, dataclass, fields, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
 from numbers import Real
 from typing import Self
@@ -75,7 +75,7 @@ class Region:
             raise VideoError(f"{video}: the region '{self.name}' is under {MIN_REGION_PIXELS} pixels across. Widen it.")
         return replace(self, x=left, y=top, width=right - left, height=bottom - top, video=None)
 
-    @property
+    @cached_property
     def axes(self) -> Doubles:
         """(2, 2): takes a direction in the flipped and turned region to the same direction in the picture."""
         turned = np.linalg.matrix_power(np.array([[0.0, 1.0], [-1.0, 0.0]]), self.quarter_turns)
@@ -104,7 +104,7 @@ class Track:
     """Where a subject is over time. Lengths are pixels of the upright picture, and there is a row for each time.
 
     Attributes:
-        times: Seconds. A row holds until the next, and the last for as long as the one before.
+        times: Seconds. A row holds until the next, and the last until `end`.
         centres: (x, y) of the middle of the body, steadied; NaN while the subject is out of view.
         lengths: The body's length, which changes only slowly.
         doubtful: Whether it touches another subject, or has just done so, and may be taken for it.
@@ -118,12 +118,17 @@ class Track:
     doubtful: Mask
     neighbours: Doubles
     motion: Doubles
+    end: float
 
     def __repr__(self) -> str:
         return f"<kinetrace track: {len(self.times)} places>"
 
     def __getitem__(self, rows: slice) -> "Track":
-        return Track(*(getattr(self, each.name)[rows] for each in fields(self)))
+        stop = rows.indices(len(self.times))[1]
+        arrays = (self.times, self.centres, self.lengths, self.neighbours, self.motion)
+        times, centres, lengths, neighbours, motion = (each[rows] for each in arrays)
+        end = float(self.times[stop]) if stop < len(self.times) else self.end
+        return Track(times, centres, lengths, self.doubtful[rows], neighbours, motion, end)
 
     @cached_property
     def present(self) -> Mask:
@@ -132,8 +137,7 @@ class Track:
     @cached_property
     def ends(self) -> Doubles:
         """Until when each row holds."""
-        last = self.times[-1:] + (self.times[-1] - self.times[-2] if len(self.times) > 1 else 0)
-        return np.asarray(np.r_[self.times[1:], last])
+        return np.append(self.times[1:], self.end)
 
     def spans(self, rows: Mask) -> list[Span]:
         """The time of some rows."""
@@ -155,7 +159,7 @@ class Track:
         if (row := self.row_at(time)) is None:
             return None
         after = row + 1 if row + 1 < len(self.times) and self.present[row + 1] else row
-        share = (time - self.times[row]) / max(self.times[after] - self.times[row], 1e-9)
+        share = 0 if after == row else (time - self.times[row]) / (self.times[after] - self.times[row])
         centre, length = (
             values[row] + share * (values[after] - values[row]) for values in (self.centres, self.lengths)
         )
