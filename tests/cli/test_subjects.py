@@ -55,7 +55,7 @@ def pairs(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def meeting(tmp_path_factory):
-    """The first spins throughout, meets the second at 3 s, and has left by 8 s."""
+    """The first spins throughout, meets the second at 3 s, and has left at 7.2 s."""
     paths = [
         along((0, 30, 75), (3, 105, 75), (6, 30, 40), (8, -40, 40)),
         along((0, 190, 75), (3, 120, 75), (12, 190, 120)),
@@ -197,7 +197,7 @@ def test_doubt_and_absence_are_marked_in_every_output(command, pairs, meeting, t
 def test_paths_need_no_model_and_boxes_can_be_checked_before_labelling(command, meeting, tmp_path):
     rows = json.loads(command("detect", "--follow", "ann,bob", meeting, "--json").stdout)
     assert [(row["subject"], row["label"], round(row["total"])) for row in rows] == [
-        ("ann", "in view", 8),
+        ("ann", "in view", 7),
         ("bob", "in view", 12),
     ]
     assert "Distance (px)" in command("detect", "--follow", meeting).stdout

@@ -49,7 +49,8 @@ def _warped(pixels: NDArray[Any], matrix: Doubles, square: NDArray[Any]) -> None
     """Fill a `square`, which `matrix` (2, 3) takes to `pixels`. Beyond their edge, the edge is repeated."""
     import cv2
 
-    (xx, xy, x), (yx, yy, y), side = *matrix.tolist(), len(square)
+    xx, xy, x, yx, yy, y = map(float, matrix.flat)
+    side = len(square)
     # Averaging comes first, against aliasing. Its grid is fixed in the picture, so that the box moves smoothly.
     factor = max(1, min(int(min(abs(xx + xy), abs(yx + yy)) + 0.25), *pixels.shape))
     if factor > 1:
