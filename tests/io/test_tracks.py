@@ -72,6 +72,8 @@ WRITERS = {
         path, key="df_with_missing", format="table"
     ),
     "day1DLC_fixed.h5": lambda path, _: deeplabcut_table(POINTS).to_hdf(path, key="df_with_missing"),
+    "day1.csv": lambda path, video: sleap_io.save_csv(sleap_labels([video]), str(path), format="dlc"),
+    "labels.000_day1.analysis.csv": lambda path, video: sleap_io.save_csv(sleap_labels([video]), str(path)),
     "predictions.slp": lambda path, video: sleap_io.save_slp(sleap_labels([video]), str(path)),
     "labels.000_day1.analysis.h5": lambda path, video: sleap_io.save_analysis_h5(sleap_labels([video]), str(path)),
 }
@@ -138,7 +140,7 @@ def test_no_code_in_a_file_of_tracks_is_run(videos, tmp_path, capsys):
 @pytest.mark.parametrize(
     "content",
     [
-        b"subject,x,y,width,height,turn,flip\nK\xc3\xa4fig,10,20.5,30,40,90,yes\n",
+        b"sep=,\nArenas of May\nsubject,x,y,width,height,turn,flip\nK\xc3\xa4fig,10,20.5,30,40,90,yes\n",
         "\ufeffName;Left;Top;Width (px);Height (px);Rotation;Flip\r\n\r\n"
         "Käfig; 10;20,5;30;40;90°;TRUE\r\n;;;;;;\r\n".encode(),
         "arena\tx\ty\tw\th\tflip\tturn\tnote\nKäfig\t10\t20.5\t30\t40\tvertical\t-90\tnew\n".encode("utf-16"),
@@ -153,7 +155,8 @@ def test_regions_as_people_save_them(tmp_path, content):
 
 
 @pytest.mark.parametrize(
-    "text", ["0,0,9,9", "a=0,0,9", "a=0,0,9,0", "a=0,0,9,x", "a=0,0,9,9,45", "a=0,0,9,9,90,90", "a=nan,0,9,9"]
+    "text",
+    ["0,0,9,9", "a=0,0,9", "a=0,0,9,0", "a=0,0,9,x", "a=0,0,9,9,45", "a=0,0,9,9,90,90", "a=nan,0,9,9", "a=0,0,1.200,9"],
 )
 def test_a_mistyped_region_is_refused(text):
     with pytest.raises(UsageError):

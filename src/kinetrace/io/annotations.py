@@ -66,7 +66,7 @@ def load_annotations(
     joiner.measure(list(map(whole_of, timed)), workers)
     durations = {video: joiner.durations[whole] for video in timed if (whole := whole_of(video)) in joiner.durations}
     placed, timed = {}, list(durations)
-    clocked = partial(attempted, lambda video: on_picture_clock(by_video[video], video, durations[video]))
+    clocked = partial(attempted, lambda video: on_picture_clock(by_video[video], video, durations[video], report))
     for video, converted in zip(timed, workers.map(clocked, timed), strict=True):
         if isinstance(converted, VideoError):
             report(Problem("unreadable", True, [video.name], str(converted)))

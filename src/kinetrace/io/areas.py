@@ -50,19 +50,23 @@ def _records(path: Path, what: str) -> Iterator[tuple[str, dict[str, str]]]:
         grid = next(filter(None, sheets_of(path).values()), [])
     else:
         text = text_of(path, Reading())
-        separator = max(",;\t", key=text.lstrip().partition("\n")[0].count)
+        separator = max(
+            ",;\t", key=lambda mark: len(re.findall(rf"{mark}\W*(x|y|left|top)\b", text[:9000], re.IGNORECASE))
+        )
         try:
             grid = list(
                 csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=separator != "\t")
             )
         except csv.Error as error:
             raise DataError(f"{path}: not a readable table ({error}). Check its quotes.") from error
-    rows = [(number, cells) for number, cells in enumerate(grid, 1) if any(map(str.strip, cells))]
     known = {word: role for role, words in HEADINGS.items() for word in words.split()}
-    roles = [known.get(re.sub(r"[(\[].*|[\W_]", "", cell.casefold())) for _, cells in rows[:1] for cell in cells]
-    if len(rows) < 2 or not {"name", "x", "y"} <= set(roles) or len(set(filter(None, roles))) < sum(map(bool, roles)):
+    rows = ((number, cells) for number, cells in enumerate(grid, 1) if any(map(str.strip, cells)))
+    # Titles may stand above the headings.
+    headers = ([known.get(re.sub(r"[(\[].*|[\W_]", "", cell.casefold())) for cell in cells] for _, cells in rows)
+    roles = next((each for each in headers if {"name", "x", "y"} <= set(each)), [])
+    if not (below := list(rows)) or len(set(filter(None, roles))) < sum(map(bool, roles)):
         raise DataError(f"{path}: a table of {what}s has one row of headings such as name,x,y,width,height, then rows.")
-    for number, cells in rows[1:]:
+    for number, cells in below:
         record = dict.fromkeys(HEADINGS, "") | {
             role: from_cell(cell.strip()) for role, cell in zip(roles, cells, strict=False) if role
         }
@@ -72,10 +76,15 @@ def _records(path: Path, what: str) -> Iterator[tuple[str, dict[str, str]]]:
 
 
 def _numbers(texts: Iterable[str]) -> list[float]:
-    try:
-        return [float(re.sub(r"\s*(px|°)$", "", text.strip()).replace(",", ".")) for text in texts]
-    except ValueError as error:
-        raise UsageError(f"A number is missing or mistyped ({str(error).rpartition(': ')[2][:60]}).") from None
+    numbers = []
+    for text in (re.sub(r"\s|px$|°$", "", each) for each in texts):
+        if re.fullmatch(r"[1-9],\d{3}|[1-9]\.\d\d0", text):
+            raise UsageError(f"'{text}' could be thousands or decimals. Write it with no mark, or with fewer decimals.")
+        try:
+            numbers.append(float(text.replace(",", ".")))
+        except ValueError:
+            raise UsageError(f"A number is missing or mistyped: '{text[:60]}'.") from None
+    return numbers
 
 
 def _region(name: str, box: Sequence[str], turn: str, flip: str, video: str | None = None) -> Region:

@@ -7,10 +7,11 @@ import numpy as np
 
 from kinetrace.errors import DataError
 from kinetrace.io.labels.rows import WATCHED, Row
+from kinetrace.problems import ReportProblem, label_problem
 from kinetrace.video.sources import Stored
 
 
-def on_picture_clock(rows: Sequence[Row], video: Stored, duration: float) -> list[Row]:
+def on_picture_clock(rows: Sequence[Row], video: Stored, duration: float, report: ReportProblem) -> list[Row]:
     """With times in seconds from the first frame."""
     clocks = {row.clock for row in rows if row.start is not None}
     delay = video.picture_delay() if "player" in clocks else 0.0
@@ -28,7 +29,13 @@ def on_picture_clock(rows: Sequence[Row], video: Stored, duration: float) -> lis
             converted.append(
                 replace(row, start=round(float(times[0]), 6), end=round(float(times[1]), 6), clock="picture")
             )
-        elif row.end >= delay or row.start < 0:  # What ends before the first picture cannot be seen.
+        elif row.end < delay and row.start >= 0:
+            report(
+                label_problem(
+                    f"{row.file}, {row.place}: it ends before the first picture of {video.name}, so it is left out."
+                )
+            )
+        else:
             start = max(row.start - delay, min(row.start, 0.0))
             converted.append(replace(row, start=start, end=row.end - delay, clock="picture"))
     return converted

@@ -27,7 +27,7 @@ def _first_lines(path: Path) -> list[str]:
 def _holds_tracks(path: Path) -> bool:
     if path.suffix.lower() not in TEXT_ENDINGS:
         return path.suffix.lower() in BINARY_ENDINGS
-    return mot.is_mot(lines := _first_lines(path)) or "".join(lines).startswith("scorer")
+    return mot.is_mot(lines := _first_lines(path)) or "".join(lines).startswith(("scorer", sleap.CSV_START))
 
 
 def track_files(paths: Sequence[Path]) -> Iterator[Path]:
@@ -51,10 +51,12 @@ def read_tracks(path: Path) -> list[Boxes]:
             raise DataError(f"{path}: above the limit of {LARGEST_TEXT_BYTES // 2**30} GB for tracks as text.")
         elif "".join(lines := _first_lines(path)).startswith("scorer"):
             found = deeplabcut.deeplabcut_boxes(path, lines)
+        elif "".join(lines).startswith(sleap.CSV_START):
+            found = sleap.sleap_boxes(path)
         elif mot.is_mot(lines):
             found = mot.mot_boxes(path)
         else:
-            raise DataError(f"{path}: not tracks as MOT text, DeepLabCut's .csv or .h5, or SLEAP's .slp or .h5.")
+            raise DataError(f"{path}: not tracks as MOT text, DeepLabCut's .csv or .h5, or SLEAP's .slp, .h5 or .csv.")
     except ImportError as error:
         raise DataError(
             f"{path}: reading DeepLabCut's and SLEAP's files needs more packages. Run: {INSTALL}"
@@ -69,8 +71,9 @@ def read_tracks(path: Path) -> list[Boxes]:
 
 
 def _names_of(path: Path) -> list[str]:
-    """The videos that a file may be named after. DeepLabCut adds its network, and MOTChallenge has folders."""
-    names = [re.split(r"DLC_?|DeepCut_", path.stem)[0], *names_after(path.stem)]
+    """The videos that a file may be named after: SLEAP and DeepLabCut add words, and MOTChallenge has folders."""
+    exported = re.sub(r"^.*\.\d{3}_(.*)\.analysis$", r"\1", path.stem)
+    names = [re.split(r"DLC_?|DeepCut_", exported)[0], *names_after(path.stem)]
     sequence = path.absolute().parents[1].name if path.stem == path.absolute().parent.name == "gt" else None
     return [f"{sequence}/img1", sequence] if sequence else [f"/{path.absolute().parent.name}/{name}" for name in names]
 

@@ -67,8 +67,10 @@ def deeplabcut_boxes(path: Path, lines: list[str]) -> list[Boxes]:
         _check_runs_no_code(path)
         with warnings.catch_warnings(action="ignore"):  # PyTables warns of the pickles, which have been checked.
             table = pd.read_hdf(path)
-    if not pd.api.types.is_integer_dtype(table.index) or table.index.min() < 0:
-        raise DataError(f"{path}: its rows are labelled pictures, not frames. Give the output of analyze_videos.")
+    if pictures := not pd.api.types.is_integer_dtype(table.index):  # Other tools name the frames as pictures.
+        table.index = table.index.str.extract(r"(\d+)\.\w+$", expand=False).astype(int)
+    if table.index.min() < 0 or table.index.has_duplicates or (pictures and np.median(np.diff(table.index)) > 1):
+        raise DataError(f"{path}: its rows are a few labelled pictures. Give the output of analyze_videos.")
     several = table.columns.nlevels == 4
     owners = table.columns.get_level_values(1) if several else np.array(["1"] * table.shape[1])
     names, coordinate = (
@@ -83,4 +85,4 @@ def deeplabcut_boxes(path: Path, lines: list[str]) -> list[Boxes]:
         )
         unsure = sure < MIN_LIKELIHOOD if sure.size else np.zeros(x.shape, bool)
         points[table.index, number] = np.where(unsure[..., None], np.nan, np.stack([x, y], axis=2))
-    return [Boxes.around(list(map(str, names)), points, complete=True)]
+    return [Boxes.around(list(map(str, names)), points, complete=not pictures)]

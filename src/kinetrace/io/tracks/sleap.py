@@ -1,11 +1,14 @@
 """SLEAP's predictions and its analysis files, through sleap-io."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from kinetrace.errors import DataError
 from kinetrace.io.tracks.boxes import Boxes, check_amount
+
+CSV_START = "track,frame_idx,"
 
 
 def is_analysis(path: Path) -> bool:
@@ -19,8 +22,8 @@ def sleap_boxes(path: Path) -> list[Boxes]:
     """One for each of its videos. A person's correction replaces the prediction."""
     import sleap_io
 
-    is_project = path.suffix.lower() == ".slp"
-    labels = sleap_io.load_slp(str(path), open_videos=False) if is_project else sleap_io.load_analysis_h5(str(path))
+    readers = {".slp": partial(sleap_io.load_slp, open_videos=False), ".csv": sleap_io.load_csv}
+    labels = readers.get(path.suffix.lower(), sleap_io.load_analysis_h5)(str(path))
     found, numbers = [], {track: number for number, track in enumerate(labels.tracks or [None])}
     for video in labels.videos:
         if not (frames := [frame for frame in labels.labeled_frames if frame.video is video]):
