@@ -8,6 +8,9 @@ from kinetrace.errors import VideoError
 from kinetrace.following.mending import Mend, mended
 from kinetrace.following.sightings import DOUBT, X
 from kinetrace.following.steadying import tracks_from
+from kinetrace.io.subjects import Subjects
+from kinetrace.runtime.workers import Workers
+from kinetrace.video.sources import VideoArray
 
 RATE = 12.5
 
@@ -98,6 +101,17 @@ def test_twins_that_meet_are_said_to_be_alike(caplog):
     ):
         assert errors(found, path)[~found.doubtful].max() < 5
     assert "a, b look too much alike" in caplog.text
+
+
+def test_twins_that_lay_over_each_other_stay_in_doubt_until_somebody_says_who_is_who():
+    paths = [
+        along((0, start, 75), (3, 110, 75), (4.5, 110, 75), (7.5, start, 40), (9, start, 110)) for start in (30, 190)
+    ]
+    video = VideoArray(RATE, filmed(paths, 9, shades=(40, 40)))
+    [[first, second, _]] = Subjects.of(follow=2).find([video], Workers())
+    assert first.doubtful == second.doubtful == [pytest.approx((2.6, 9), abs=0.3)]
+    [[first, second, _]] = Subjects.of(follow=2, mends=[Mend(None, 4, "1", "2")]).find([video], Workers())
+    assert first.doubtful == second.doubtful == []
 
 
 def test_nobody_is_seen_while_the_view_is_blocked():

@@ -22,7 +22,12 @@ def first(source, size=None):
 
 def standing(x, y, length):
     return Track(
-        np.array([0.0, 9]), np.array([[x, y]] * 2, float), np.full(2, length), np.zeros(2, bool), *np.zeros((2, 2)), 10
+        np.array([0.0, 9]),
+        np.array([[x, y]] * 2, float),
+        np.full(2, length),
+        np.zeros(2, np.uint8),
+        *np.zeros((2, 2)),
+        10,
     )
 
 

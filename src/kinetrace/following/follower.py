@@ -1,11 +1,10 @@
 """Follows the moving subjects of one region under a fixed camera, a picture at a time."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
+from kinetrace.following.assignment import PART_GAP, Followed, claims, with_parts
 from kinetrace.following.background import SAMPLE, Background, Changes
 from kinetrace.following.blobs import Blobs, Body, divided
 from kinetrace.following.identities import Identities, Look
@@ -18,49 +17,11 @@ MIN_STRENGTH, CONTRAST_SHARE = 6, 0.3
 # the new scene, as after a knock on the camera.
 SCENE_SHARE, SCENE_SECONDS = 0.45, 3.0
 UNSTEADY_SHARE = 0.3
-# In body lengths: how far from where it is expected a subject is looked for, and how far a part of it can lie off.
-REACH, PART_GAP = 1.0, 0.2
-TRAVEL = 0.75
-# Shares of a subject's usual area: the least that can be all of it, that is taken for a newcomer, and for a part.
-MIN_BODY_SHARE, MIN_NEWCOMER_SHARE, MIN_PART_SHARE = 0.15, 0.25, 0.04
+# Subjects lie over each other if together they show less than this share of their areas.
+HIDDEN_SHARE = 0.7
+MIN_NEWCOMER_SHARE = 0.25  # of a subject's usual area
 NEWCOMER_SECONDS, LOST_SECONDS, GHOST_SECONDS, IDLE_SECONDS = 0.12, 0.5, 0.4, 1.0
-MEMORY_SECONDS, LEARNING_SECONDS = 2.0, 0.3
-
-
-@dataclass(eq=False)
-class _Followed:
-    """A subject in view. Until it has `travelled` a body length, it may be a part of one, or no subject at all."""
-
-    body: Body
-    seen: float
-    moved: float
-    origin: Doubles
-    length: float
-    area: float
-    contrast: float
-    velocity: Doubles = field(default_factory=lambda: np.zeros(2))
-    longest: float = 0.0
-    travelled: bool = False
-
-    @classmethod
-    def found(cls, body: Body, time: float) -> "_Followed":
-        return cls(body, time, time, body.centre, body.length, body.area, body.contrast)
-
-    def shift(self, time: float) -> Doubles:
-        """How far it should have come since it was seen."""
-        return self.velocity * min(time - self.seen, 0.2)
-
-    def update(self, body: Body, time: float, alone: bool) -> None:
-        seconds = time - self.seen
-        self.velocity += (0.6 if alone else 0.15) * ((body.centre - self.body.centre) / seconds - self.velocity)
-        self.body, self.seen = body, time
-        if alone:
-            slow, quick = min(1.0, seconds / MEMORY_SECONDS), min(1.0, 8 * seconds / MEMORY_SECONDS)
-            self.length += (quick if body.length > self.length else slow) * (body.length - self.length)
-            self.area += (quick if body.area > self.area else slow) * (body.area - self.area)
-            self.contrast += quick * (body.contrast - self.contrast)
-            self.longest = max((1 - slow / 10) * self.longest, self.length)
-            self.travelled |= bool(np.hypot(*(body.centre - self.origin)) > TRAVEL * self.longest)
+LEARNING_SECONDS = 0.3
 
 
 class Follower:
@@ -79,7 +40,7 @@ class Follower:
     def restart(self) -> None:
         """Forget all but the background and how subjects stand out from it, in order to go over pictures again."""
         self.sightings, self._identities = Sightings(self._count), Identities(self._count)
-        self._followed: list[_Followed | None] = [None] * self._count
+        self._followed: list[Followed | None] = [None] * self._count
         self._changes, self._newcomers = Changes(), list[tuple[Doubles, float]]()
         self._time, self._next_ghost_check, self._scene_seen, self._learned = -np.inf, -np.inf, 0.0, 0.0
         self.n_unsteady = 0
@@ -90,7 +51,7 @@ class Follower:
         return self._identities.n_guesses
 
     @property
-    def _present(self) -> list[tuple[int, _Followed]]:
+    def _present(self) -> list[tuple[int, Followed]]:
         return [(number, each) for number, each in enumerate(self._followed) if each is not None]
 
     def push(self, time: float, planes: Bytes) -> None:
@@ -115,14 +76,18 @@ class Follower:
             return Body.of(points, planes, strength, light)
 
         touching: set[int] = set()
-        for numbers, parts in self._claims(time, blobs, free):
+        for numbers, parts in claims(self._followed, time, blobs, free):
             own = [each for number, each in self._present if number in numbers]
             points, moves = blobs.points(parts), any(map(blobs.moves, parts))
             expected = np.array([each.body.centre + each.shift(time) for each in own])
             for each, share in zip(own, divided(points, expected) if len(own) > 1 else [points], strict=True):
                 each.update(body(share), time, alone=len(own) == 1)
                 each.moved = time if moves else each.moved
-            touching |= set(numbers) if len(numbers) > 1 else set()
+            if len(numbers) > 1:
+                touching |= set(numbers)
+                if len(points) < HIDDEN_SHARE * sum(each.area for each in own):
+                    for number in numbers:
+                        self._identities.note_hidden(number, time - self._time)
         for number, each in self._present:
             # One that has never left its place may be a part of the background, and shows only while it moves.
             if time - each.seen > LOST_SECONDS and (each.travelled or self._at_edge(each.body, mask)):
@@ -152,45 +117,6 @@ class Follower:
                     self.sightings.note_ghost(blobs.boxes[blob])
         return kept
 
-    def _claims(self, time: float, blobs: Blobs, free: list[int]) -> list[tuple[list[int], list[int]]]:
-        """The numbers of the subjects that share a blob, with it and its outlying parts. Those leave `free`."""
-        present = self._present
-        if not (present and free):
-            return []
-        gaps, costs = np.empty((len(present), len(free))), np.empty((len(present), len(free)))
-        for row, (_, each) in enumerate(present):
-            shift, shares = each.shift(time), blobs.areas[free] / each.area
-            gaps[row] = blobs.gaps(each.body.box + np.concatenate([shift, shift]))[free] / each.length
-            distances = np.hypot(*(blobs.centres[free] - each.body.centre - shift).T) / each.length
-            possible = (gaps[row] < REACH) & (shares > MIN_BODY_SHARE * each.travelled)
-            costs[row] = np.where(possible, distances + 0.5 * np.abs(np.log(shares)), np.inf)
-        # Rather than take what lies far off, a subject stays in the blob of another that covers its place.
-        inside = np.where(gaps < PART_GAP, costs, np.inf)
-        sharing = np.where(np.eye(len(present), dtype=bool), np.minimum(inside.min(axis=1) + 0.5, 9)[:, None], 1e9)
-        owners: dict[int, list[int]] = {}
-        for row, column in zip(*linear_sum_assignment(np.hstack([np.minimum(costs, 1e9), sharing])), strict=True):
-            if column < len(free) or np.isfinite(inside[row].min()):
-                owners.setdefault(free[column if column < len(free) else inside[row].argmin()], []).append(row)
-        free[:] = [blob for blob in free if blob not in owners]
-        claims = []
-        for blob, rows in owners.items():
-            each, others = present[rows[0]][1], any(slot is None for slot in self._followed)
-            # While a subject is missing, whatever is large enough to be it is left for it.
-            largest = 0.3 * each.area if others and each.travelled else np.inf
-            gap = PART_GAP * each.length if each.travelled else min(3 * PART_GAP * each.length, blobs.side(blob))
-            parts = self._parts(blobs, blob, free, gap, largest)
-            claims.append(([present[row][0] for row in rows], parts))
-        return claims
-
-    @staticmethod
-    def _parts(blobs: Blobs, main: int, free: list[int], gap: float, largest: float) -> list[int]:
-        """A blob with the smaller ones near it, which leave `free`."""
-        gaps = blobs.gaps(blobs.boxes[main])
-        sized = (MIN_PART_SHARE * blobs.areas[main] <= blobs.areas) & (blobs.areas < largest)
-        near = [blob for blob in free if gaps[blob] <= gap and sized[blob] and blob != main]
-        free[:] = [blob for blob in free if blob not in near and blob != main]
-        return [main, *near]
-
     def _candidates(self, time: float, blobs: Blobs, free: list[int]) -> list[tuple[list[int], float]]:
         """The largest things that nobody claims and that have been moving: their blobs, and for how long."""
         earlier, self._newcomers, found = self._newcomers, [], []
@@ -198,7 +124,7 @@ class Follower:
         while free and len(self._newcomers) < self._count + 2:
             side = blobs.side(free[0])
             largest = 0.25 * blobs.areas[free[0]] if self._count > 1 else np.inf
-            parts = self._parts(blobs, free[0], free, PART_GAP * side, largest)
+            parts = with_parts(blobs, free[0], free, PART_GAP * side, largest)
             if blobs.areas[parts].sum() < MIN_NEWCOMER_SHARE * self._usual_area:
                 break
             if opening or any(map(blobs.moves, parts)):
@@ -216,7 +142,7 @@ class Follower:
         newcomers = [(body, age) for body, age in newcomers if body.area >= least]
         arrivals = sorted((body for body, _ in newcomers[: len(vacant)]), key=lambda body: body.centre[0])
         for number, body in zip(vacant, arrivals, strict=False):
-            self._followed[number] = _Followed.found(body, time)
+            self._followed[number] = Followed.found(body, time)
             self.sightings.note_arrival(number, body, [each.body if each else None for each in self._followed])
         for body, age in newcomers[len(vacant) :]:
             present = self._present
@@ -235,9 +161,9 @@ class Follower:
                 self.sightings.note_mistake(number)
             else:
                 continue
-            self._followed[number] = _Followed.found(body, time)
+            self._followed[number] = Followed.found(body, time)
 
-    def _gives_way(self, number: int, held: _Followed, rival: Body, age: float, time: float) -> bool:
+    def _gives_way(self, number: int, held: Followed, rival: Body, age: float, time: float) -> bool:
         """The `rival` has been moving for `age` seconds."""
         if not held.travelled and rival.area > (2.5 if age > IDLE_SECONDS else 8) * held.area:
             return True
@@ -267,6 +193,8 @@ class Follower:
                 if each.travelled:
                     self.sightings.note_travel(number)
         self.sightings.append(time, rows)
+        for number in self._identities.take_unsolved():
+            self.sightings.note_unsolved(number)
 
     def _learn(self, time: float, planes: Bytes) -> None:
         held, present = [], list(filter(None, self._followed))

@@ -14,6 +14,7 @@ SETTLING_SECONDS = 0.5
 # One name is clearly better than another if its distance is smaller by this factor, by this much, and by more than
 # a look varies with the pose.
 CLEAR_SHARE, CLEAR_LEAD = 0.75, 0.06
+MAX_HIDDEN_SECONDS = 0.8
 AREA_WEIGHT, MEMORY_LOOKS = 0.25, 150
 
 
@@ -47,6 +48,17 @@ class Identities:
         self._alone: dict[int, tuple[float, Look]] = {}
         self._absent = set(range(count))
         self.n_guesses = 0
+        # The seconds for which each number in doubt has lain under or over another. After long, its path says nothing.
+        self._hidden: dict[int, float] = {}
+        self._unsolved: set[int] = set()
+
+    def note_hidden(self, number: int, seconds: float) -> None:
+        self._hidden[number] = self._hidden.get(number, 0.0) + seconds
+
+    def take_unsolved(self) -> set[int]:
+        """The numbers, since the last call, of which neither looks nor paths could tell who they are."""
+        unsolved, self._unsolved = self._unsolved, set()
+        return unsolved
 
     def in_doubt(self, number: int) -> bool:
         return number in self._rivals
@@ -66,7 +78,7 @@ class Identities:
         gone = {number for number in self._absent if self._known[number] is not None}
         for number, look in enumerate(looks):
             if look is not None and number in self._absent and len(gone) > 1:
-                self._rivals[number] = set(gone)
+                self._rivals[number], self._hidden[number] = set(gone), np.inf
             if number in touching:
                 self._rivals[number] = self._rivals.get(number, set()) | touching
             if look is None or number in touching:
@@ -85,6 +97,7 @@ class Identities:
     def _settle(self, number: int) -> list[tuple[int, int, float]]:
         """It keeps its number, which its path gave it, unless it clearly looks more like a rival."""
         (since, look), rivals = self._alone.pop(number), self._rivals.pop(number)
+        pathless = self._hidden.pop(number, 0.0) > MAX_HIDDEN_SECONDS
         open_numbers = [other for other in sorted(rivals) if other in self._rivals or other in self._absent]
         distances = {other: found for other in open_numbers if (found := self.distance(other, look)) is not None}
         own, rivals = self.distance(number, look), rivals - {number}
@@ -94,6 +107,8 @@ class Identities:
         usual = max(known.spread for other in (number, best) if (known := self._known[other]))
         if min(own, distance) > CLEAR_SHARE * max(own, distance) or abs(own - distance) < max(CLEAR_LEAD, usual):
             self.n_guesses += 1
+            if pathless:
+                self._unsolved |= {number, best}
             return []
         if own <= distance:
             return []

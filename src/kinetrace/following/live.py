@@ -12,7 +12,7 @@ from kinetrace.following.glances import Glancer
 from kinetrace.following.naming import named_subjects
 from kinetrace.following.steadying import REACH_SECONDS, tracks_from
 from kinetrace.video.pictures import Picture
-from kinetrace.video.subjects import Region, Subject, Track
+from kinetrace.video.subjects import TOUCHING, UNSOLVED, Region, Subject, Track
 
 KEPT_SECONDS = 3.0
 LENGTH_SECONDS = 6.0  # A box takes about this long to follow a change of its subject's size.
@@ -28,6 +28,7 @@ class LiveSubjects:
         self._waiting: deque[Picture] = deque()
         # By region and name: the body's length, and for how many seconds it has been measured.
         self._lengths: dict[tuple[int, str], tuple[float, float]] = {}
+        self._unsolved: set[tuple[int, str]] = set()
 
     def push(self, picture: Picture) -> list[tuple[Picture, list[Subject]]]:
         if not self._subjects:
@@ -62,11 +63,14 @@ class LiveSubjects:
         )
         for name, track in zip(self._names, tracks, strict=True):
             length, known = self._lengths.get((at, name), (np.nan, 0.0))
-            if track.present[-1] and not (known and track.doubtful[-1]):
+            if track.present[-1] and not (known and track.doubt[-1] == TOUCHING):
                 step, newest = min(time - times[-2], 0.5) if len(times) > 1 else 0.1, float(track.lengths[-1])
                 # At first it is quick, since a subject may have shown only in part.
                 share = step / min(LENGTH_SECONDS, known / 3 + step)
                 length = length + share * (newest - length) if known else newest
                 self._lengths[at, name] = length, known + step
-            members[name] = replace(track, lengths=np.where(track.present, np.fmax(length, 1), np.nan))
+            if (track.doubt == UNSOLVED).any():
+                self._unsolved.add((at, name))
+            doubt = np.maximum(track.doubt, UNSOLVED * ((at, name) in self._unsolved) * track.present).astype(np.uint8)
+            members[name] = replace(track, lengths=np.where(track.present, np.fmax(length, 1), np.nan), doubt=doubt)
         return members

@@ -16,7 +16,7 @@ class Mend:
     It is then no longer in doubt. With `swap`, the two exchange their names from `time` on.
     """
 
-    video: str
+    video: str | None
     time: float
     first: str
     second: str

@@ -6,12 +6,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from kinetrace.runtime.arrays import Bytes, Doubles, Integers
+from kinetrace.video.subjects import TOUCHING, UNSOLVED
 
 if TYPE_CHECKING:  # It needs OpenCV, which most predictions do without.
     from kinetrace.following.blobs import Body
 
 # The columns of a sighting. All are NaN while the subject is out of view.
 X, Y, LENGTH, DOUBT, MOTION = range(5)
+RECENT_ROWS = 8
 FIRST_SIGHT_SECONDS = 0.5  # A subject that is found this soon was there from the start.
 # Motion is the change since at least so long ago, within so many body lengths of the centre.
 MOTION_SECONDS, MOTION_LENGTHS = 0.19, 0.65
@@ -75,13 +77,18 @@ class Sightings:
             if theirs and other != number and np.hypot(*(theirs.centre - body.centre)) < 1.2 * theirs.length:
                 before = self.rows[:, other]
                 if len(before) and np.nanmedian(np.r_[before[:, LENGTH], 0]) > 1.25 * max(theirs.length, body.length):
-                    before[:, DOUBT] += 1
+                    before[:, DOUBT] = np.maximum(before[:, DOUBT], TOUCHING)
                     self.rows[:, number] = before
                     return
 
     def note_leaving(self, number: int, last_seen: float) -> None:
         """It was held at its last place for a moment, in case it was only overlooked."""
         self.rows[np.searchsorted(self.times, last_seen, "right") :, number] = np.nan
+
+    def note_unsolved(self, number: int) -> None:
+        """Nothing tells who this is. The mark is on its last doubtful row, where a mend of that meeting removes it."""
+        if len(doubtful := np.flatnonzero(self.rows[-RECENT_ROWS:, number, DOUBT] > 0)):
+            self.rows[-RECENT_ROWS:][doubtful[-1], number, DOUBT] = UNSOLVED
 
     def note_travel(self, number: int) -> None:
         self._travelled[number] = True

@@ -6,7 +6,7 @@ import numpy as np
 
 from kinetrace.following.sightings import DOUBT, LENGTH, MOTION, MOTION_SECONDS
 from kinetrace.runtime.arrays import Doubles, Mask
-from kinetrace.video.subjects import Track
+from kinetrace.video.subjects import TOUCHING, UNSOLVED, Track
 
 # Places are averaged over a Gaussian of this deviation, which is cut off at the reach.
 STEADYING_SECONDS, REACH_SECONDS = 0.15, 0.35
@@ -86,7 +86,9 @@ def tracks_from(times: Doubles, rows: Doubles, end: float) -> list[Track]:
         nearest, doubtful = np.fmin.reduce(others, axis=1, initial=np.nan), own[:, DOUBT] > 0
         lengths = _slow_lengths(times, centres[:, number], own[:, LENGTH], doubtful)
         motion = np.where(np.isnan(lengths), np.nan, centred_motion(times, own[:, MOTION], times))
-        tracks.append(Track(times, centres[:, number].copy(), lengths, doubtful, nearest, motion, end))
+        lasting = np.logical_or.accumulate(own[:, DOUBT] == UNSOLVED) & ~np.isnan(lengths)
+        doubt = np.select([doubtful, lasting], [TOUCHING, UNSOLVED]).astype(np.uint8)
+        tracks.append(Track(times, centres[:, number].copy(), lengths, doubt, nearest, motion, end))
     return tracks
 
 
@@ -101,5 +103,11 @@ def group_track(members: Sequence[Track], box_lengths: float) -> Track:
     steady = [_steadied(times, each) for each in ((low + high) / 2, sides)]
     unknown = np.full(len(times), np.nan)
     return Track(
-        times, steady[0], steady[1][:, 0].clip(MIN_LENGTH), np.zeros(len(times), bool), nearest, unknown, members[0].end
+        times,
+        steady[0],
+        steady[1][:, 0].clip(MIN_LENGTH),
+        np.zeros(len(times), np.uint8),
+        nearest,
+        unknown,
+        members[0].end,
     )

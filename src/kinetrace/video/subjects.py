@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 
 from kinetrace.errors import UsageError, VideoError
-from kinetrace.runtime.arrays import Doubles, Mask
+from kinetrace.runtime.arrays import Bytes, Doubles, Mask
 from kinetrace.runtime.cache import key_of
 from kinetrace.runtime.spans import Span, union
 from kinetrace.video.view import Crop, in_pixels
@@ -19,6 +19,7 @@ MIN_REGION_PIXELS = 8
 OVERHANG = 0.01
 # The side of the box around a followed subject, in body lengths.
 DEFAULT_BOX_LENGTHS = 1.6
+TOUCHING, UNSOLVED = 1, 2
 
 
 @dataclass(frozen=True)
@@ -107,7 +108,8 @@ class Track:
         times: Seconds. A row holds until the next, and the last until `end`.
         centres: (x, y) of the middle of the body, steadied; NaN while the subject is out of view.
         lengths: The body's length, which changes only slowly.
-        doubtful: Whether it touches another subject, or has just done so, and may be taken for it.
+        doubt: `TOUCHING` while it touches another subject or has just done so, and may be taken for it; `UNSOLVED`
+            after a meeting in which neither looks nor paths could tell who is who; and otherwise 0.
         neighbours: The distance to the nearest other subject of its region; NaN if there is none.
         motion: The area around the subject that changes in 0.2 s; NaN if that was not measured.
     """
@@ -115,7 +117,7 @@ class Track:
     times: Doubles
     centres: Doubles
     lengths: Doubles
-    doubtful: Mask
+    doubt: Bytes
     neighbours: Doubles
     motion: Doubles
     end: float
@@ -128,7 +130,11 @@ class Track:
         arrays = (self.times, self.centres, self.lengths, self.neighbours, self.motion)
         times, centres, lengths, neighbours, motion = (each[rows] for each in arrays)
         end = float(self.times[stop]) if stop < len(self.times) else self.end
-        return Track(times, centres, lengths, self.doubtful[rows], neighbours, motion, end)
+        return Track(times, centres, lengths, self.doubt[rows], neighbours, motion, end)
+
+    @cached_property
+    def doubtful(self) -> Mask:
+        return np.asarray(self.doubt > 0)
 
     @cached_property
     def present(self) -> Mask:
