@@ -12,6 +12,7 @@ from kinetrace.runtime.arrays import Doubles
 # In body lengths: how far from where it is expected a subject is looked for, how far a part of it can lie off, and
 # how far it must go to have travelled.
 REACH, PART_GAP, TRAVEL = 1.0, 0.2, 0.75
+DARTING_REACH = 3.0  # Among several, one that has gone is most likely the stray blob of its size.
 # Shares of a subject's area: the least that can be all of it, and the least that is taken for a part.
 MIN_BODY_SHARE, MIN_PART_SHARE = 0.15, 0.04
 MEMORY_SECONDS = 2.0
@@ -66,6 +67,7 @@ def claims(
         gaps[row] = blobs.gaps(each.body.box + np.concatenate([shift, shift]))[free] / each.length
         distances = np.hypot(*(blobs.centres[free] - each.body.centre - shift).T) / each.length
         possible = (gaps[row] < REACH) & (shares > MIN_BODY_SHARE * each.travelled)
+        possible |= (gaps[row] < DARTING_REACH) & (np.abs(np.log(shares)) < 0.7) & (len(followed) > 1) & each.travelled
         costs[row] = np.where(possible, distances + 0.5 * np.abs(np.log(shares)), np.inf)
     # Rather than take what lies far off, a subject stays in the blob of another that covers its place.
     inside = np.where(gaps < PART_GAP, costs, np.inf)

@@ -20,7 +20,7 @@ from kinetrace.video.sources import Source
 from kinetrace.video.subjects import Subject
 
 # Several subjects must be seen more often than one, to be kept apart.
-SECONDS_APART, CROWDED_SECONDS_APART = 0.12, 0.08
+SECONDS_APART, CROWDED_SECONDS_APART = 0.12, 0.06
 # Of a region with one subject. Where there are more, they tend to be smaller.
 PIXELS, MAX_PIXELS = 60_000, 320_000
 
@@ -41,7 +41,7 @@ class Glancer:
 
     def __init__(self, regions: Sequence[Subject], count: int, source: Source | None = None) -> None:
         self._regions, self._source, self._crop = regions, source, Cropper()
-        pixels = min(MAX_PIXELS, PIXELS * math.sqrt(count))
+        pixels = min(MAX_PIXELS, PIXELS * count**0.65)
         self._zooms = [math.sqrt(pixels / math.prod(each.region.shown_size)) for each in regions]
         self.needs = Needs(SECONDS_APART if count == 1 else CROWDED_SECONDS_APART, 1 / max(self._zooms))
         self._converters: dict[int, Upright] = {}
