@@ -95,12 +95,8 @@ def detect_all(
         shown = {each.name: each for each in present if not each.is_group}
         shown |= {each.name: each for each in map(subject_of, sources) if each}
         measured = movements(video, present, own_zones, measures.scale)
-        yield (
-            Findings(
-                video, timelines, sources, [each.classes for each in sound], measured, [*shown.values()], own_zones
-            ),
-            sound,
-        )
+        classes = [each.classes for each in sound]
+        yield Findings(video, timelines, sources, classes, measured, list(shown.values()), own_zones), sound
     next(scores, None)  # lets the work end, and its progress with it
 
 

@@ -35,8 +35,9 @@ def test_an_action_is_credited_to_the_square_that_does_it(detector, action, on_t
 @pytest.mark.parametrize("explain", [False, True])
 def test_the_video_is_rendered_with_labels_while_they_last(detector, tmp_path, explain):
     video = write(tmp_path / "take.mp4", FRAMES)
-    events = kinetrace.review(detector, video, render=tmp_path / "shown.mp4", explain=explain)
-    assert {event.label for event in events} == {"nod", "spin"}
+    # Spins touch in the training labels, so without a shortest gap a long one would be counted as repetitions.
+    events = kinetrace.review(detector.adjusted(min_gap=0.4), video, render=tmp_path / "shown.mp4", explain=explain)
+    assert sorted(event.label for event in events) == ["nod", "spin"]
     pictures = list(as_source(tmp_path / "shown.mp4").pictures())
     assert [picture.time for picture in pictures] == pytest.approx(np.arange(125) / 25)
     before, during = (pictures[at].frame.to_ndarray(format="rgb24").astype(int) for at in (5, 60))

@@ -87,19 +87,14 @@ def detect(
         measures = Measures.of([*map(parse_zone, zone or ()), *filter(None, [zones])], scale, paths is not None)
         named, loaded = videos or [], None
         if (subjects.move or measures.wanted) and (model.suffix.lower() in VIDEO_ENDINGS or os.path.isdir(model)):  # noqa: PTH112
-            named, measures, summary = (
-                [model, *named],
-                replace(measures, wanted=True),
-                summary or not summary_file or as_json,
-            )
+            named, measures = [model, *named], replace(measures, wanted=True)
+            summary = summary or as_json or not summary_file
         elif not named:
             raise UsageError("Give a model and videos; or, for paths alone, videos and --follow.")
         else:
             loaded = Model.load(model).on(device).adjusted(min_event, min_gap, parsing.thresholds(threshold))
-        sources, inputs = (
-            [stored_at(path, frame_rate) for path in videos_named(named)],
-            [model, *subjects.inputs, *filter(None, [zones])],
-        )
+        sources = [stored_at(path, frame_rate) for path in videos_named(named)]
+        inputs = [model, *subjects.inputs, *filter(None, [zones])]
         outputs = Outputs(loaded, sources, output, render, explain, clips, summary_file, scores, inputs, paths)
         with open_workers(jobs, reporter.progress, parsing.cache_choice(cache, no_cache), scheduler) as workers:
             findings = outputs.collected(successes(detect_all(loaded, sources, subjects, measures, workers)))

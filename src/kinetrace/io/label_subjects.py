@@ -38,19 +38,9 @@ def _owners(video: Stored, rows: Sequence[Row], subjects: Sequence[Subject]) -> 
     known = {_key(each.name): each for each in subjects if each.name}
     if len({each.region for each in subjects}) == 1:
         known = {name.partition("/")[2]: each for name, each in known.items() if "/" in name} | known
-    owners = [
-        next(
-            (
-                known[key]
-                for name in (row.subject, *row.tags)
-                if name
-                for key in (_key(name), _key(name).removesuffix("?"))
-                if key in known
-            ),
-            None,
-        )
-        for row in rows
-    ]
+    known = {f"{name}?": each for name, each in known.items()} | known
+    keys = [[_key(name) for name in (row.subject, *row.tags) if name] for row in rows]
+    owners = [next((known[key] for key in own if key in known), None) for own in keys]
     strangers = {_key(row.subject): row for row, owner in zip(rows, owners, strict=True) if row.subject and not owner}
     if len(subjects) == len(strangers) == 1 and not any(owners):  # One subject has two names.
         return [subjects[0]] * len(rows)
