@@ -21,10 +21,10 @@ def _path(subject: Subject) -> list[int] | None:
 
 
 def _contacts(subjects: Sequence[Subject]) -> Iterator[dict[str, Any]]:
-    """Each time in which two subjects of one region are both in doubt, and one is the nearest to the other."""
+    """Each time in which two subjects of one region both touch somebody, and one is the nearest to the other."""
     for at, first in enumerate(subjects):
         for second in (each for each in subjects[at + 1 :] if each.region == first.region):
-            for span in union(intersection(first.doubtful, second.doubtful)):
+            for span in union(intersection(first.meetings, second.meetings)):
                 if _are_nearest(first, second, span):
                     yield {
                         "start": round(span.start, 3),

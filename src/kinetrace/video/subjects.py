@@ -219,6 +219,11 @@ class Subject:
         """When it may be taken for another."""
         return [] if self.track is None else self.track.spans(self.track.doubtful)
 
+    @property
+    def meetings(self) -> list[Span]:
+        """When it touches another, without the doubt that can remain afterwards."""
+        return [] if self.track is None else self.track.spans(self.track.doubt == TOUCHING)
+
     def around(self, start: float, end: float) -> "Subject":
         """With only as much of its track as is needed between two times."""
         members = tuple(each.around(start, end) for each in self.members)
