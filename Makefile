@@ -9,8 +9,11 @@ TORCH ?= torch==2.13.0
 demo: .venv/installed
 	$(BIN)/kinetrace demo
 
-test: .venv/installed-dev node_modules/installed
-	npm run --silent check
+# The pages' scripts are checked where Node is installed, as it is in CI.
+NODE := $(shell npm --version 2> /dev/null)
+
+test: .venv/installed-dev $(if $(NODE),node_modules/installed)
+	$(if $(NODE),npm run --silent check,@echo "Skipped the checks of the pages' scripts, which need Node.")
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
