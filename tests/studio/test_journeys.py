@@ -120,6 +120,23 @@ def test_from_raw_videos_to_a_table_and_a_model_that_has_learned_the_correction(
     assert counts(editor, table)["c.mp4", "circle"] == ("0", 1)
 
 
+def test_an_action_that_is_added_later_need_not_count_as_absent_from_watched_time(context, studio, tmp_path):
+    write(tmp_path / "videos" / "a.mp4", performance(SCRIPT)[0])
+    editor = Editor(context, studio(tmp_path / "videos").address).ready()
+    editor.add_action("shake")
+    editor.press("1", "Shift+ArrowRight", "1")
+    editor.button("All watched").click()
+    editor.add_action("nod")
+    editor.button("Perhaps: uncheck that time").click()
+    editor.button("Results").click()
+    expect(editor("#rows tr").last).to_contain_text("Not checked, and not scored")
+    expect(editor("#rows tr").first).to_contain_text("100%")
+    editor.button("Label").click()
+    editor.button("All watched").click()
+    editor.button("Results").click()
+    expect(editor("#rows tr").last).to_contain_text("100%")
+
+
 def test_every_kind_of_source_shows_exactly_the_frame_that_it_names(context, studio, tmp_path):
     frames, uneven = numbered_frames(90), np.cumsum([0, *np.random.default_rng(0).uniform(0.02, 0.09, 89)])
     write(tmp_path / "native.mp4", frames, rate=Fraction(30000, 1001), options={"bf": "2", "preset": "veryfast"})

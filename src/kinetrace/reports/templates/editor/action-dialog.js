@@ -1,8 +1,8 @@
 // The field that names a new action, and the dialog that changes, merges or removes one.
 import { byId, setOptions } from "common/dom.js";
 import { counted } from "common/format.js";
-import { newAction, removeAction, saveAction, tidy } from "editor/actions.js";
-import { notify } from "editor/notices.js";
+import { newAction, removeAction, reopen, saveAction, tidy } from "editor/actions.js";
+import { ask, notify } from "editor/notices.js";
 /** @import { Session } from "editor/session.js" */
 /** @import { Store } from "editor/store.js" */
 /** @import { Action } from "editor/types.js" */
@@ -19,6 +19,12 @@ export function bindNewActions(session) {
     instant.checked = false;
     const use = action.instant ? `at each “${action.name}”` : `to start and stop “${action.name}”, or hold it down`;
     if (action.key) notify(`Press ${action.key.toUpperCase()} ${use}.`);
+    const earlier = [...store.marks];
+    if (earlier.some((mark) => mark.kind === "watched"))
+      ask(`Does “${action.name}” occur in the time that you have marked as watched?`, {
+        "No, or I will label it": () => {},
+        "Perhaps: uncheck that time": () => store.action(action.id) && reopen(store, action, earlier, session.videos),
+      });
   };
   exclusive.onchange = () =>
     store.put("Change whether actions overlap", { ...store.settings, exclusive: exclusive.checked });

@@ -1,9 +1,11 @@
 // Making, changing, merging and removing actions.
 import { Draft } from "editor/draft.js";
+import { seenSpans } from "editor/predictions.js";
+import { without } from "editor/spans.js";
 import { newId, Refusal } from "editor/store.js";
 
 /** @import { Store } from "editor/store.js" */
-/** @import { Action, Change } from "editor/types.js" */
+/** @import { Action, Change, Mark, Video } from "editor/types.js" */
 
 // The first seven are Okabe and Ito's, which people with colour blindness can tell apart.
 const COLOURS = [
@@ -79,4 +81,25 @@ export function removeAction(store, action, heir) {
   changes.push([{ before: action, after: null }]);
   if (heir) changes.push([{ before: heir, after: { ...heir, merged: [...heir.merged, action.id, ...action.merged] } }]);
   store.commit(heir ? `Merge ${action.name} into ${heir.name}` : `Remove the action ${action.name}`, changes.flat());
+}
+
+/**
+ * Leaves a new action undecided in all the time that was checked before there was such an action.
+ * @param {Store} store
+ * @param {Action} action
+ * @param {Mark[]} earlier
+ * @param {Video[]} videos
+ */
+export function reopen(store, action, earlier, videos) {
+  const changes = videos.flatMap(({ id, duration }) => {
+    const draft = new Draft(id, null, store.marksOf(id));
+    const before = earlier.filter((mark) => mark.video === id);
+    for (const [subject, marks] of Map.groupBy(before, (mark) => mark.subject)) {
+      const since = draft.marks.filter((mark) => mark.action === action.id && mark.subject === subject);
+      const length = duration ?? Infinity;
+      draft.add("ignored", action.id, without(seenSpans(marks, length), seenSpans(since, length)), subject);
+    }
+    return draft.changes;
+  });
+  store.commit(`Check the earlier time again for ${action.name}`, changes);
 }
