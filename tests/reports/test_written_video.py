@@ -9,6 +9,7 @@ import pytest
 from footage import write
 
 from kinetrace.data.events import Event, Timeline
+from kinetrace.detection import Findings
 from kinetrace.reports.clips import save_clips
 from kinetrace.reports.overlay import render
 from kinetrace.reports.previews import previews
@@ -65,7 +66,7 @@ def write_plain(path, signal, matrix, tags, size, pixels):
 def test_written_video_states_its_colours_and_shows_those_of_its_source(tmp_path, signal, matrix, tags, size, pixels):
     video = write_plain(tmp_path / "v.mp4", signal, matrix, tags, size, pixels)
     save_clips(tmp_path, [(video, timeline_of(video))], [], Workers(1))
-    render(tmp_path / "shown.mp4", video, timeline_of(video), ["run"], None)
+    render(tmp_path / "shown.mp4", Findings(video, [timeline_of(video)], [video], [["run"]], [], [], []), ["run"], None)
     for path in (tmp_path / "run" / "v_00000.00s.mp4", tmp_path / "shown.mp4"):
         frame = first_frame(path)
         assert (frame.colorspace in (1, 6), frame.color_primaries, frame.color_trc, frame.color_range) == (

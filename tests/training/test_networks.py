@@ -57,10 +57,8 @@ def fused(backbone, tmp_path_factory):
 
 
 def test_fusion_tells_what_neither_part_can_in_every_command(fused, command, tmp_path, monkeypatch):
-    readings, stream_from_subprocess = [], reader.stream_from_subprocess
-    monkeypatch.setattr(
-        reader, "stream_from_subprocess", lambda *arguments: readings.append(1) or stream_from_subprocess(*arguments)
-    )
+    readings, decoded_apart = [], reader.decoded_apart
+    monkeypatch.setattr(reader, "decoded_apart", lambda *arguments: readings.append(1) or decoded_apart(*arguments))
     model = kinetrace.load(fused, device="cpu")
     for name in model.classes:
         frames = tinted(*name.split(), 99)

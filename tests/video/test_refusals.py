@@ -39,7 +39,7 @@ def test_no_timeline_is_made_of_them(videos, detector):
     }
     wanted = [Part(stored_at(videos / name)) for name in expected]
     for _ in ("afresh", "from the cache"):
-        results = scores_of(detector.embedder, detector.detector, wanted, Workers(2, cache=Cache(True)))
+        results = scores_of(detector.embedder, detector.detector_for, wanted, Workers(2, cache=Cache(True)))
         for cause, result in zip(expected.values(), results, strict=True):
             assert cause in str(result) if cause else not isinstance(result, VideoError)
 
