@@ -25,7 +25,7 @@ from kinetrace.heads.svm import SoftmaxSVM
 from kinetrace.runtime.spans import Span
 from kinetrace.runtime.workers import Workers
 from kinetrace.training import trainer
-from kinetrace.video import reader
+from kinetrace.video import sources
 from kinetrace.video.sources import as_source
 
 SMALL = {"method": "inception", "size": 64, "width": 0.1}
@@ -57,8 +57,10 @@ def fused(backbone, tmp_path_factory):
 
 
 def test_fusion_tells_what_neither_part_can_in_every_command(fused, command, tmp_path, monkeypatch):
-    readings, decoded_apart = [], reader.decoded_apart
-    monkeypatch.setattr(reader, "decoded_apart", lambda *arguments: readings.append(1) or decoded_apart(*arguments))
+    readings, stream_from_subprocess = [], sources.stream_from_subprocess
+    monkeypatch.setattr(
+        sources, "stream_from_subprocess", lambda *arguments: readings.append(1) or stream_from_subprocess(*arguments)
+    )
     model = kinetrace.load(fused, device="cpu")
     for name in model.classes:
         frames = tinted(*name.split(), 99)
